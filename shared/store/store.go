@@ -45,6 +45,16 @@ type Part struct {
 	Checksum string `json:"checksum,omitempty"`
 }
 
+// Pending is an upload that is neither completed nor aborted. It may still be being written.
+type Pending struct {
+	// Staged has the Key and Upload that Abort needs. Complete does not accept it.
+	Staged  Staged
+	Started time.Time
+	// Abandoned means that the process that started the upload is known to be dead. Only a folder
+	// can tell; on S3 the caller goes by Started.
+	Abandoned bool
+}
+
 // Upload streams one object of any size. It ends with exactly one of Stage, Finish and Abort.
 type Upload interface {
 	io.Writer
@@ -85,6 +95,8 @@ type Store interface {
 	Complete(ctx context.Context, staged ...Staged) error
 	// Abort makes sure that staged objects not yet completed never will be.
 	Abort(ctx context.Context, staged ...Staged) error
+	// Pending yields, in no particular order, the pending uploads whose keys start with prefix.
+	Pending(ctx context.Context, prefix string) iter.Seq2[Pending, error]
 	// Delete removes objects. One that is not there is no error.
 	Delete(ctx context.Context, keys ...string) error
 }
