@@ -1,0 +1,202 @@
+package value
+
+import (
+	"encoding/binary"
+
+	"github.com/sluice-data/sluice/shared/record"
+)
+
+// The loops of this file read a column's commonest spellings. Each starts at a row, and returns
+// the first row that it cannot read, which then takes the general path.
+
+const zeroDigits = 0x3030303030303030
+
+func load32(s string) uint64 { return uint64(binary.LittleEndian.Uint32(record.Bytes(s))) }
+func load64(s string) uint64 { return binary.LittleEndian.Uint64(record.Bytes(s)) }
+
+// allDigits reports whether each byte of a word is at most 9.
+func allDigits(word uint64) bool { return (word|(word+0x7676767676767676))&0x8080808080808080 == 0 }
+
+// eightDigits is the number whose digits are the bytes of a word, the lowest first.
+func eightDigits(word uint64) uint64 {
+	word = word * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+	word = word * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
+	return word * (10000<<32 + 1) >> 32
+}
+
+// fastInts reads integers of up to 16 digits that are spelled as they print, times a unit, if
+// their magnitude is at most limit.
+func fastInts(texts []string, out []int64, row int, unit int64, limit uint64) int {
+	out = out[:len(texts)]
+	for ; uint(row) < uint(len(texts)); row++ {
+		s, factor := texts[row], unit
+		if len(s) == 0 {
+			break
+		}
+		if s[0] <= '0' && len(s) > 1 {
+			if s[0] != '-' || s[1] == '0' {
+				break
+			}
+			s, factor = s[1:], -unit
+		}
+		var word, high uint64
+		switch n := uint(len(s)); {
+		case n < 4:
+			word = (uint64(s[0]) | uint64(s[n>>1])<<(n>>1*8&63) | uint64(s[n-1])<<((n-1)*8&63) ^ zeroDigits) << ((64 - n*8) & 63)
+		case n <= 8:
+			word = (load32(s)^zeroDigits)<<((64-n*8)&63) | (load32(s[n-4:])^zeroDigits)<<32
+		case n <= 16:
+			word, high = load64(s[n-8:])^zeroDigits, (load64(s)^zeroDigits)<<((128-n*8)&63)
+			if !allDigits(high) {
+				return row
+			}
+			high = eightDigits(high) * 1e8
+		default:
+			return row
+		}
+		value := high + eightDigits(word)
+		if !allDigits(word) || value > limit {
+			break
+		}
+		out[row] = int64(value) * factor
+	}
+	return row
+}
+
+// shortNumeral reads [-]digits[.digits] of at most 19 bytes after the sign. tidy reports that the
+// whole part has no zero to spare and that the point is a full stop.
+func shortNumeral(s string, point byte) (digits uint64, places int, negative, tidy, ok bool) {
+	if negative = s != "" && s[0] == '-'; negative {
+		s = s[1:]
+	}
+	i := 0
+	for ; i < len(s) && isDigit(s[i]); i++ {
+		digits = digits*10 + uint64(s[i]-'0')
+	}
+	if i == 0 || len(s) > 19 {
+		return 0, 0, false, false, false
+	}
+	tidy = i == 1 || s[0] != '0'
+	if i == len(s) {
+		return digits, 0, negative, tidy, true
+	}
+	if places = len(s) - i - 1; s[i] != point || places == 0 {
+		return 0, 0, false, false, false
+	}
+	if places <= 8 && len(s) >= 8 {
+		word := (load64(s[len(s)-8:]) ^ zeroDigits) & (^uint64(0) << (uint(64-8*places) & 63))
+		return digits*powersOfTen[places].lo + eightDigits(word), places, negative, tidy && point == '.', allDigits(word)
+	}
+	for i++; i < len(s) && isDigit(s[i]); i++ {
+		digits = digits*10 + uint64(s[i]-'0')
+	}
+	return digits, places, negative, tidy && point == '.', i == len(s)
+}
+
+// fastDoubles reads numerals whose digits and power of ten are both exact as doubles, so that one
+// division rounds correctly.
+func fastDoubles(texts []string, out *record.Vector, row int, point byte) int {
+	for ; row < len(texts); row++ {
+		s := texts[row]
+		digits, places, negative, tidy, ok := shortNumeral(s, point)
+		if !ok || digits >= 1<<53 {
+			break
+		}
+		x := float64(int64(digits)) / float64(int64(powersOfTen[places].lo))
+		// Up to 15 digits, no shorter numeral gives the same double.
+		if !tidy || places == 0 || digits >= 1e15 || places > 1 && (s[len(s)-1] == '0' || x < 1e-4) {
+			out.Texts[row] = ""
+		}
+		if negative {
+			x = -x
+		}
+		out.Floats[row] = x
+	}
+	return row
+}
+
+func fastDecimals(texts []string, out *record.Vector, row int, point byte, t record.Type) int {
+	for ; row < len(texts); row++ {
+		digits, places, negative, tidy, ok := shortNumeral(texts[row], point)
+		padding := t.Scale - places
+		room := min(t.Precision, 19) - padding
+		if !ok || padding < 0 || room < 0 || digits >= powersOfTen[room].lo {
+			break
+		}
+		if !tidy || padding > 0 || negative && digits == 0 {
+			out.Texts[row] = ""
+		}
+		out.Decimals[row] = uint128{lo: digits * powersOfTen[padding].lo}.signed(negative)
+	}
+	return row
+}
+
+// pairsOf reads eight bytes shaped as "12:34:56", with the separators that shape has.
+func pairsOf(word, shape uint64) (first, second, third int, ok bool) {
+	word ^= shape
+	pairs := word*10 + word>>8
+	return int(pairs & 0xff), int(pairs >> 24 & 0xff), int(pairs >> 48 & 0xff), allDigits(word) && word&0x0000ff0000ff0000 == 0
+}
+
+const (
+	dateShape  = 0x30302d30302d3030 // "00-00-00"
+	clockShape = 0x30303a30303a3030 // "00:00:00"
+)
+
+// isoDate reads the YYYY-MM-DD that s, of ten bytes or more, starts with.
+func isoDate(s string) (days int64, ok bool) {
+	year, month, day, ok := pairsOf(load64(s[2:]), dateShape)
+	year += int(s[0]-'0')*1000 + int(s[1]-'0')*100
+	if !ok || !isDigit(s[0]) || !isDigit(s[1]) || !validDate(year, month, day) {
+		return 0, false
+	}
+	return Days(year, month, day), true
+}
+
+func fastDates(texts []string, out []int64, row int) int {
+	for ; row < len(texts) && len(texts[row]) == len("2006-01-02"); row++ {
+		days, ok := isoDate(texts[row])
+		if !ok {
+			break
+		}
+		out[row] = days
+	}
+	return row
+}
+
+// fastTimestamps reads ISO 8601 with seconds, and any fraction and offset.
+func fastTimestamps(texts []string, out *record.Vector, row int, clock *zoneClock) int {
+	const width = len("2006-01-02 15:04:05")
+	for ; row < len(texts) && len(texts[row]) >= width; row++ {
+		s := texts[row]
+		days, dateOK := isoDate(s)
+		hour, minute, second, ok := pairsOf(load64(s[11:]), clockShape)
+		if !dateOK || !ok || hour > 23 || minute > 59 || second > 59 || s[10] != ' ' && s[10] != 'T' {
+			break
+		}
+		micros := (days*secondsPerDay + int64(hour*3600+minute*60+second)) * microsPerSecond
+		canonical, rest := s[10] == ' ', s[width:]
+		if len(rest) > 1 && rest[0] == '.' && isDigit(rest[1]) {
+			var fraction int
+			fraction, rest = cutFraction(rest[1:])
+			micros += int64(fraction)
+			canonical = canonical && len(s) <= width+7 && s[len(s)-1] != '0'
+		}
+		if rest != "" {
+			offset, after, ok := cutZone(rest)
+			if !ok || after != "" {
+				break
+			}
+			micros, canonical = micros-int64(offset)*microsPerSecond, false
+		} else if clock.zone != nil {
+			micros, canonical = clock.toUTC(micros), false
+		}
+		if micros < MinTimestamp || micros > MaxTimestamp {
+			break
+		}
+		if out.Ints[row] = micros; !canonical {
+			out.Texts[row] = ""
+		}
+	}
+	return row
+}
