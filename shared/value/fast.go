@@ -44,7 +44,7 @@ func fastInts(texts []string, out []int64, row int, unit int64, limit uint64) in
 		case n < 4:
 			word = (uint64(s[0]) | uint64(s[n>>1])<<(n>>1*8&63) | uint64(s[n-1])<<((n-1)*8&63) ^ zeroDigits) << ((64 - n*8) & 63)
 		case n <= 8:
-			word = (load32(s)^zeroDigits)<<((64-n*8)&63) | (load32(s[n-4:])^zeroDigits)<<32
+			word = (load32(s) | load32(s[n-4:])<<((n-4)*8&63) ^ zeroDigits) << ((64 - n*8) & 63)
 		case n <= 16:
 			word, high = load64(s[n-8:])^zeroDigits, (load64(s)^zeroDigits)<<((128-n*8)&63)
 			if !allDigits(high) {

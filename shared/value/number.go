@@ -18,8 +18,9 @@ type number struct {
 
 // numberStyle is how a source spells its numbers.
 type numberStyle struct {
-	point     byte
-	thousands string // each character that may stand between groups of digits
+	point       byte
+	thousands   string // each character that may stand between groups of digits
+	doubtGroups bool
 }
 
 var plainNumbers = numberStyle{point: '.'}
@@ -141,7 +142,7 @@ func (n number) scaledInt(scale int) (int64, fault) {
 
 func (p *Parser) parseInt(s string) (int64, fault) {
 	n, ok := p.style.scan(s, &p.scratch)
-	if !ok {
+	if !ok || p.style.doubtGroups && len(n.fraction) == 3 && len(n.whole) <= 3 && n.whole >= "1" {
 		return 0, malformed
 	}
 	return n.scaledInt(0)
@@ -161,7 +162,7 @@ func (p *Parser) parseDouble(s string) (float64, fault) {
 	if !ok {
 		return parseNonFinite(s)
 	}
-	if p.style != plainNumbers || s[0] >= utf8.RuneSelf {
+	if p.style.point != '.' || p.style.thousands != "" || s[0] >= utf8.RuneSelf {
 		text := p.respelled[:0]
 		if n.negative {
 			text = append(text, '-')

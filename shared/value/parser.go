@@ -18,6 +18,8 @@ type Options struct {
 	Zone      *time.Location // of times that carry no offset; default UTC
 	Decimal   string         // "." or ","; default ".", unless that is Thousands
 	Thousands string
+	// DoubtGroups refuses an int such as 1.000, where nothing says whether that is one or a thousand.
+	DoubtGroups bool
 }
 
 // Parser turns texts into values of one type. It is for one goroutine.
@@ -40,6 +42,7 @@ func NewParser(t record.Type, o Options) (*Parser, error) {
 	if err != nil {
 		return nil, err
 	}
+	style.doubtGroups = o.DoubtGroups
 	p := &Parser{typ: t, style: style, formats: o.Formats, clock: newZoneClock(o.Zone)}
 	if t.Kind == record.Date || t.Kind == record.Timestamp {
 		if p.times, err = newTimeReaders(o.Formats); err != nil {
