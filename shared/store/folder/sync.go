@@ -1,0 +1,96 @@
+package folder
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"syscall"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// parallelSyncs lets the file system serve many folders with one flush of the disk.
+const parallelSyncs = 32
+
+// folderSet is the folders whose entries must reach the disk.
+type folderSet map[string]bool
+
+// addAbove adds the folders that lead to path, up to the one that also leads to the durable folder
+// known. Any of them may be new, and whoever made it may have died before syncing it.
+func (f folderSet) addAbove(path, known string) {
+	for dir := filepath.Dir(path); !f[dir]; dir = filepath.Dir(dir) {
+		f[dir] = true
+		if contains(dir, known) {
+			return
+		}
+	}
+}
+
+func (f folderSet) sync() error {
+	var group errgroup.Group
+	group.SetLimit(parallelSyncs)
+	for dir := range f {
+		group.Go(func() error { return syncFolder(dir) })
+	}
+	return group.Wait()
+}
+
+func syncFolder(dir string) error {
+	if runtime.GOOS == "windows" {
+		return nil // it has no such call
+	}
+	file, err := os.Open(dir)
+	if isAbsent(err) || errors.Is(err, fs.ErrPermission) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer file.Close()
+	// Some network file systems refuse to sync a folder.
+	if err := file.Sync(); !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return nil
+}
+
+func makeDurableFolder(dir string) error {
+	existing, info, err := nearestExisting(dir)
+	if err != nil || existing == dir && info.IsDir() {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	changed := folderSet{}
+	changed.addAbove(dir, existing)
+	return changed.sync()
+}
+
+// sharedSync lets one sync of a folder serve everyone who changed the folder before it began.
+type sharedSync struct {
+	issued atomic.Uint64
+	mu     sync.Mutex
+	synced uint64
+}
+
+// ticket is taken after a change to the folder.
+func (s *sharedSync) ticket() uint64 { return s.issued.Add(1) }
+
+// wait returns once the change that has the ticket is durable.
+func (s *sharedSync) wait(ticket uint64, dir string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.synced >= ticket {
+		return nil
+	}
+	covered := s.issued.Load()
+	if err := syncFolder(dir); err != nil {
+		return err
+	}
+	s.synced = covered
+	return nil
+}

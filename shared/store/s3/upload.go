@@ -1,0 +1,193 @@
+package s3
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sluice-data/sluice/shared/store"
+)
+
+const (
+	partSize      = 5 << 20 // the least that S3 takes
+	partsInFlight = 2
+	maxParts      = 10_000
+	maxKeyBytes   = 1024
+	// An object up to smallObject grows a buffer of its own instead of taking one of partSize.
+	smallObject = 1 << 20
+	// abortTimeout bounds the clean-up of an upload whose context may be over.
+	abortTimeout = 5 * time.Second
+)
+
+var partBuffers = sync.Pool{New: func() any { return new([partSize]byte) }}
+
+type upload struct {
+	store  *Store
+	key    string
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	buffer []byte
+	size   int64
+	id     string // empty until the first part
+	parts  []*store.Part
+	ended  bool
+
+	sends   *errgroup.Group
+	sendCtx context.Context // ends when a part fails
+}
+
+// UploadMemory covers the part being filled and those being sent.
+func (s *Store) UploadMemory() int64 { return (1 + partsInFlight) * partSize }
+
+// Create makes no request: an upload begins on S3 with its first part.
+func (s *Store) Create(ctx context.Context, key string) (store.Upload, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if len(key) > maxKeyBytes {
+		return nil, s.failure(key, fmt.Errorf("the key has %d bytes, and the limit is %d: partition by a shorter value", len(key), maxKeyBytes))
+	}
+	u := &upload{store: s, key: key}
+	u.ctx, u.cancel = context.WithCancel(ctx)
+	u.sends, u.sendCtx = errgroup.WithContext(u.ctx)
+	u.sends.SetLimit(partsInFlight)
+	return u, nil
+}
+
+func (u *upload) Write(p []byte) (int, error) {
+	written := 0
+	for written < len(p) {
+		if u.sendCtx.Err() != nil {
+			return written, context.Cause(u.sendCtx)
+		}
+		if len(u.buffer) == partSize {
+			if err := u.sendPart(); err != nil {
+				return written, err
+			}
+		}
+		n := min(len(p)-written, partSize-len(u.buffer))
+		if cap(u.buffer) != partSize && u.size+int64(n) > smallObject {
+			u.buffer = append(partBuffers.Get().(*[partSize]byte)[:0], u.buffer...)
+		}
+		u.buffer = append(u.buffer, p[written:written+n]...)
+		u.size += int64(n)
+		written += n
+	}
+	return written, nil
+}
+
+// sendPart hands the buffer to the background, once there is room there.
+func (u *upload) sendPart() error {
+	if len(u.parts) == maxParts {
+		return u.store.failure(u.key, fmt.Errorf("a file can have at most %d GiB: lower output.file_size", maxParts*partSize>>30))
+	}
+	if u.id == "" {
+		if err := u.begin(); err != nil {
+			return err
+		}
+	}
+	s, data, part := u.store, u.buffer, &store.Part{}
+	u.buffer, u.parts = nil, append(u.parts, part)
+	number := int32(len(u.parts))
+	u.sends.Go(func() error {
+		defer recycle(data)
+		part.Checksum = s.crc(data)
+		out, err := call(s, actionPut, u.key, func(c *s3.Client) (*s3.UploadPartOutput, error) {
+			return c.UploadPart(u.sendCtx, &s3.UploadPartInput{
+				Bucket: &s.bucket, Key: &u.key, UploadId: &u.id, PartNumber: &number, Body: bytes.NewReader(data),
+				ChecksumAlgorithm: s.checksum, ChecksumCRC32: optional(part.Checksum), RequestPayer: s.payer,
+			}, unsignedPayload)
+		})
+		if isMissingKey(err) {
+			return s.failure(u.key, store.ErrUploadGone)
+		} else if err != nil {
+			return err
+		}
+		part.ETag = unquote(out.ETag)
+		return nil
+	})
+	return nil
+}
+
+func recycle(buffer []byte) {
+	if cap(buffer) == partSize {
+		partBuffers.Put((*[partSize]byte)(buffer[:partSize]))
+	}
+}
+
+func (u *upload) begin() error {
+	s := u.store
+	out, err := call(s, actionPut, u.key, func(c *s3.Client) (*s3.CreateMultipartUploadOutput, error) {
+		return c.CreateMultipartUpload(u.ctx, &s3.CreateMultipartUploadInput{
+			Bucket: &s.bucket, Key: &u.key, ChecksumAlgorithm: s.checksum,
+			ServerSideEncryption: s.encryption, SSEKMSKeyId: optional(s.options.KMSKeyARN), RequestPayer: s.payer,
+		})
+	})
+	if err != nil {
+		return err
+	}
+	u.id = aws.ToString(out.UploadId)
+	return nil
+}
+
+// flush sends the last part, which is empty only for an empty object, and waits for all.
+func (u *upload) flush() (store.Staged, error) {
+	if err := u.sendPart(); err != nil {
+		return store.Staged{}, err
+	}
+	if err := u.sends.Wait(); err != nil {
+		return store.Staged{}, err
+	}
+	staged := store.Staged{Key: u.key, Size: u.size, Upload: u.id, Parts: make([]store.Part, len(u.parts))}
+	for i, part := range u.parts {
+		staged.Parts[i] = *part
+	}
+	return staged, nil
+}
+
+func (u *upload) Stage() (store.Staged, error) {
+	staged, err := u.flush()
+	u.end(err == nil)
+	return staged, err
+}
+
+func (u *upload) Finish() (object store.Object, err error) {
+	defer func() { u.end(err == nil) }()
+	if u.id == "" {
+		etag, err := u.store.put(u.ctx, u.key, u.buffer, nil, nil)
+		return describe(u.key, &u.size, aws.Time(time.Now()), &etag), err
+	}
+	staged, err := u.flush()
+	if err == nil {
+		err = u.store.complete(u.ctx, staged)
+	}
+	if err != nil {
+		return store.Object{}, err
+	}
+	return u.store.Stat(u.ctx, u.key)
+}
+
+func (u *upload) Abort() { u.end(false) }
+
+func (u *upload) end(keep bool) {
+	if u.ended {
+		return
+	}
+	u.ended = true
+	u.cancel()
+	_ = u.sends.Wait()
+	recycle(u.buffer)
+	u.buffer = nil
+	if !keep && u.id != "" {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(u.ctx), abortTimeout)
+		defer cancel()
+		_ = u.store.Abort(ctx, store.Staged{Key: u.key, Upload: u.id}) // if it fails, Pending finds the upload
+	}
+}
