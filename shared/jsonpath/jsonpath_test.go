@@ -47,6 +47,7 @@ func FuzzAgainstLibraries(f *testing.F) {
 		``, ` 1 `, `-`, `01`, `-0.1e+5`, `1.`, `1e`, `.5`, `tru`, `nullx`, `NaN`, `[]`, `[1,]`, `[ 1 , [2], {} ]`,
 		`{"a":1,}`, `{"a" 1}`, `{1:2}`, `{"a" : "b c", "d":{"e":[null]}}`, `"\ud83d\ude00\n\u00E9\/"`, `"\ud83d"`,
 		`"\ude00\ud83d"`, `"\ufffd"`, `"\x"`, `"\u12g4"`, "\"a\tb\"", "\"\xff\"", `"a long one, é ! # [ ] \" \\"`, `"open`,
+		`{"a]":["}\\", "\"[", "|~_^ ¢"],"long enough":{"x":"y"}}`,
 	} {
 		f.Add(seed)
 	}
@@ -70,6 +71,9 @@ func FuzzAgainstLibraries(f *testing.F) {
 		var want bytes.Buffer
 		if err := json.Compact(&want, []byte(text)); err != nil || !bytes.Equal(compact, want.Bytes()) {
 			t.Errorf("compact: %q, want %q (%v)", compact, want.Bytes(), err)
+		}
+		if s := (Scanner{Text: string(compact) + `,"]}`}); compact[0]|0x20 == '{' && s.Balance(0) != len(compact) {
+			t.Errorf("balance: %d, want %d", s.Balance(0), len(compact))
 		}
 		var str string
 		if compact[0] == '"' && (json.Unmarshal(compact, &str) != nil || str != unquoted) {

@@ -24,6 +24,7 @@ const Invalid = -1
 // and leaves checking the UTF-8 itself to the caller, who can do that for many values at once.
 type Scanner struct {
 	Text string
+	Flaw int // the offset at which the latest Invalid was found
 	// The scanner sets these when it meets the thing, and never clears them.
 	Spaced  bool // white space between tokens
 	Escaped bool // a backslash in a string
@@ -57,6 +58,30 @@ func (s *Scanner) Space(i int) int {
 // IsSpace reports whether JSON takes c as white space.
 func IsSpace(c byte) bool { return c <= ' ' && (1<<' '|1<<'\t'|1<<'\n'|1<<'\r')>>c&uint64(1) != 0 }
 
+// Fail notes a flaw at i, unless i is already Invalid, and returns Invalid.
+func (s *Scanner) Fail(i int) int {
+	if i != Invalid {
+		s.Flaw = i
+	}
+	return Invalid
+}
+
+// Starved reports whether the flaw is so near the end that more text might have mended it.
+func (s *Scanner) Starved() bool { return s.Flaw+len(`\ud83d\ude00`) > len(s.Text) }
+
+// Key scans a member's key and colon. It returns the quoted key and the offset of the value.
+func (s *Scanner) Key(i int) (quoted string, value int) {
+	if s.At(i) != '"' {
+		return "", s.Fail(i)
+	}
+	end := s.String(i)
+	colon := s.Space(end)
+	if s.At(colon) != ':' {
+		return "", s.Fail(colon)
+	}
+	return s.Text[i:end], s.Space(colon + 1)
+}
+
 // Value scans any value that lies inside depth arrays and objects.
 func (s *Scanner) Value(i, depth int) int {
 	switch s.At(i) {
@@ -80,20 +105,14 @@ func (s *Scanner) Value(i, depth int) int {
 func (s *Scanner) container(i, depth int, closer byte) int {
 	if depth > MaxNesting {
 		s.TooDeep = true
-		return Invalid
+		return s.Fail(i)
 	}
 	if i = s.Space(i + 1); s.At(i) == closer {
 		return i + 1
 	}
 	for {
 		if closer == '}' {
-			if s.At(i) != '"' {
-				return Invalid
-			}
-			if i = s.Space(s.String(i)); s.At(i) != ':' {
-				return Invalid
-			}
-			i = s.Space(i + 1)
+			_, i = s.Key(i)
 		}
 		i = s.Space(s.Value(i, depth))
 		switch s.At(i) {
@@ -102,7 +121,7 @@ func (s *Scanner) container(i, depth int, closer byte) int {
 		case closer:
 			return i + 1
 		default:
-			return Invalid
+			return s.Fail(i)
 		}
 	}
 }
@@ -111,7 +130,7 @@ func (s *Scanner) word(i int, word string) int {
 	if end := i + len(word); end <= len(s.Text) && s.Text[i:end] == word {
 		return end
 	}
-	return Invalid
+	return s.Fail(i)
 }
 
 func (s *Scanner) number(i int) int {
@@ -141,7 +160,7 @@ func (s *Scanner) digits(start int) int {
 		i++
 	}
 	if i == start {
-		return Invalid
+		return s.Fail(i)
 	}
 	return i
 }
@@ -163,11 +182,11 @@ func (s *Scanner) String(i int) int {
 			s.Escaped = true
 			_, size := unescape(s.Text[i:])
 			if size == 0 {
-				return Invalid
+				return s.Fail(i)
 			}
 			i += size
 		case c < ' ':
-			return Invalid
+			return s.Fail(i)
 		default:
 			i++
 		}

@@ -31,18 +31,9 @@ func Members(object string) iter.Seq2[string, string] {
 		s := Scanner{Text: object}
 		i := s.Space(0)
 		for more := s.At(i) == '{'; more; more = s.At(i) == ',' {
-			key := s.Space(i + 1)
-			if s.At(key) != '"' {
-				return
-			}
-			keyEnd := s.String(key)
-			colon := s.Space(keyEnd)
-			if s.At(colon) != ':' {
-				return
-			}
-			start := s.Space(colon + 1)
+			key, start := s.Key(s.Space(i + 1))
 			end := s.Value(start, 0)
-			if end == Invalid || !yield(object[key:keyEnd], object[start:end]) {
+			if end == Invalid || !yield(key, object[start:end]) {
 				return
 			}
 			i = s.Space(end)
