@@ -9,6 +9,7 @@ import (
 )
 
 const (
+	// Level 5 saves a twentieth of the time at best, and its output is up to 3.5% larger.
 	defaultGzipLevel = 6
 
 	gzipHeader = "\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\xff"

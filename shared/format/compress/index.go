@@ -26,16 +26,17 @@ type Checkpoint struct {
 // GzipIndexer finds the checkpoints of a gzip file, and checks every member's CRC and length on the
 // way. It may be dropped after any checkpoint, and another one started from there.
 type GzipIndexer struct {
-	out    *reader
-	gunzip *gunzip
-	buffer []byte
-	target int64
-	found  *Checkpoint // waits for its CRC, until the data before it has been read
+	out          *reader
+	gunzip       *gunzip
+	buffer       []byte
+	last, target int64 // offsets of the previous checkpoint, and the least of the next
+	found        *Checkpoint
+	summed       bool // found has its CRC
 }
 
 // NewGzipIndexer indexes r, which is the compressed file from the offset from.Compressed.
 func NewGzipIndexer(r io.Reader, from Checkpoint) *GzipIndexer {
-	x := &GzipIndexer{buffer: make([]byte, deflateWindow)}
+	x := &GzipIndexer{buffer: make([]byte, deflateWindow), last: from.Offset}
 	x.out, x.gunzip = newGunzip(r, from)
 	x.gunzip.index = x
 	return x
@@ -46,30 +47,38 @@ func NewGzipIndexer(r io.Reader, from Checkpoint) *GzipIndexer {
 // uncompressed size in Offset. Other errors are as for NewReader.
 func (x *GzipIndexer) Next(gap int64) (Checkpoint, error) {
 	at := &x.gunzip.at
-	x.target, x.found = at.Offset+max(gap, 1), nil
-	for {
+	x.target, x.found, x.summed = x.last+max(gap, 1), nil, false
+	for !x.summed {
 		if _, err := x.out.Read(x.buffer); err != nil {
 			return Checkpoint{Offset: at.Offset}, err
 		}
-		switch {
-		case !at.InMember && at.Offset >= x.target:
+		x.sum()
+		if !x.summed && !at.InMember && at.Offset >= x.target {
+			x.last = at.Offset
 			return *at, nil
-		case x.found != nil && x.found.Offset == at.Offset:
-			checkpoint := *x.found
-			checkpoint.CRC, checkpoint.Length = at.CRC, at.Length
-			var err error
-			checkpoint.Window, err = packWindow(checkpoint.Window)
-			return checkpoint, err
 		}
 	}
+	var err error
+	x.last = x.found.Offset
+	x.found.Window, err = packWindow(x.found.Window)
+	return *x.found, err
 }
 
 func (x *GzipIndexer) endOfBlock(at flate.InflateCheckpoint) {
-	if !at.Final && at.UncompressedOffset >= x.target {
+	if !x.summed && !at.Final && at.UncompressedOffset >= x.target {
 		x.found = &Checkpoint{
 			Offset: at.UncompressedOffset, Compressed: at.CompressedOffset,
 			InMember: true, Bit: at.BitOffset, Window: bytes.Clone(at.Window),
 		}
+		x.sum()
+	}
+}
+
+// sum completes the checkpoint once exactly the data before it has been read. The inflater may hand
+// that data over before or after it reports the end of the block.
+func (x *GzipIndexer) sum() {
+	if at := &x.gunzip.at; !x.summed && x.found != nil && x.found.Offset == at.Offset && at.InMember {
+		x.found.CRC, x.found.Length, x.summed = at.CRC, at.Length, true
 	}
 }
 

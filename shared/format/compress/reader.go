@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/sluice-data/sluice/shared/format"
@@ -23,16 +24,19 @@ const (
 const readAhead = 64 << 10
 
 // NewReader decompresses r. Damaged or truncated data gives a *format.FileError, while r's own
-// errors pass through unchanged. Close does not close r. A zip is not a stream: see OpenZip.
+// errors pass through unchanged. Close does not close r. A zip is not a stream: see ZipMembers.
 func NewReader(codec Codec, r io.Reader) (io.ReadCloser, error) {
-	if codec == None {
+	switch codec {
+	case None:
 		return io.NopCloser(r), nil
+	case Gzip:
+		return ResumeGzip(r, Checkpoint{}), nil
 	}
 	in := newSource(r, 0)
 	out := &reader{codec: codec, in: in}
 	switch codec {
-	case Gzip:
-		return ResumeGzip(r, Checkpoint{}), nil
+	case deflate:
+		out.decoder = flate.NewReader(in.buffered)
 	case Bzip2:
 		out.decoder = bzip2.NewReader(in.buffered)
 	case Snappy:
