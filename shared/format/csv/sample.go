@@ -104,6 +104,9 @@ func usualWidth(rows []sampleRow) (width int) {
 // dataShape matches numbers, dates, times, IP and email addresses: what nobody names a column.
 var dataShape = regexp.MustCompile(`^(?:[-+]?[.,]?\d[-+\d.,:/ TZ]*(?:[eE][-+]?\d+| [AaPp][Mm])?|[^@\s]+@[^@\s]+\.\w+|\d\d?[- ][A-Za-z]{3}[- ]\d+)$`)
 
+// periodShape matches years and months, which are data, but also name the columns of reports.
+var periodShape = regexp.MustCompile(`^(?:19|20)\d\d(?:-\d\d)?$`)
+
 // columnHoldsData reports whether most values of a column, in the first of rows, are plainly data.
 func columnHoldsData(rows []sampleRow, column int) bool {
 	balance := 0
@@ -121,16 +124,19 @@ func columnHoldsData(rows []sampleRow, column int) bool {
 
 // looks says whether a row is plainly a header (words above data) or plainly data. It may be neither.
 func (s *sample) looks(row int) (header, data bool) {
+	words, years, values := 0, 0, 0
 	for column, cell := range s.rows[row].cells {
 		switch {
 		case cell == "" || IsUsualNull(cell):
+		case periodShape.MatchString(cell):
+			years++
 		case dataShape.MatchString(cell):
-			data = true
+			values++
 		case columnHoldsData(s.rows[row+1:], column):
-			return true, false
+			words++
 		}
 	}
-	return false, data
+	return words > values, words <= values && years+values > 0
 }
 
 // findTable returns the index of the header among the rows, going by their shapes alone. If that is
@@ -144,7 +150,7 @@ func (s *sample) findTable() (row int, sure bool) {
 		return r.filled() > 1 && !s.isComment(r, width) && (len(r.cells) == width || s.trailingWidth(r) > 0)
 	})
 	if row <= 0 {
-		return s.afterPreamble(), true
+		return s.afterPreamble()
 	}
 	header, data := s.looks(row)
 	titles := !slices.ContainsFunc(s.rows[:row], func(r sampleRow) bool { return r.filled() > 1 && !s.isComment(r, width) })
@@ -163,18 +169,21 @@ func (s *sample) findTable() (row int, sure bool) {
 	}
 }
 
-// afterPreamble passes over a few labelled values, as wide as the table, if a blank line and
-// a plain header follow them.
-func (s *sample) afterPreamble() int {
-	row := slices.IndexFunc(s.rows[min(1, len(s.rows)):min(len(s.rows), leastSampleRows)], func(r sampleRow) bool { return r.afterBlank }) + 1
-	if row == 0 {
-		return 0
+// afterPreamble looks for a plain header below first rows that are as wide as the table: a title
+// with a comma in it, or labelled values and a blank line.
+func (s *sample) afterPreamble() (row int, sure bool) {
+	for row = 1; row < min(len(s.rows), leastSampleRows); row++ {
+		r, spaced := s.rows[row], s.Delimiter+" "
+		prose := row == 1 && strings.Contains(s.text(s.rows[0]), spaced) && !strings.Contains(s.text(r), spaced)
+		if !r.afterBlank && !prose || r.filled() < 2 || slices.ContainsFunc(r.cells, dataShape.MatchString) {
+			continue
+		}
+		narrower := !slices.ContainsFunc(s.rows[:row], func(above sampleRow) bool { return above.used() >= r.used() })
+		if header, _ := s.looks(row); header && (narrower || row == 1) {
+			return row, narrower || prose && r.afterBlank
+		}
 	}
-	narrower := !slices.ContainsFunc(s.rows[:row], func(r sampleRow) bool { return r.used() >= s.rows[row].used() })
-	if header, _ := s.looks(row); header && narrower {
-		return row
-	}
-	return 0
+	return 0, true
 }
 
 func (s *sample) isComment(r sampleRow, width int) bool {
