@@ -108,7 +108,7 @@ func (w *walker) member(i, depth int, found bool) (value int, wanted bool) {
 		return value, false
 	case step.Wildcard:
 		return value, true
-	case !step.Matches(key) || key != step.Key && w.At(value) != brackets(w.steps[depth])[0]:
+	case !step.Matches(key) || key != step.Key && w.At(value) != 'n' && w.At(value) != brackets(w.steps[depth])[0]:
 		w.passed = append(w.passed, key)
 		return value, false
 	case found && value < len(w.Text):

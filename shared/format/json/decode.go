@@ -113,7 +113,7 @@ func (d *decoder) readStream() {
 		if endsRecord(text, end) {
 			d.accept(start, end)
 		} else {
-			end = skipBad(text, at)
+			end, _ = skipBad(text, at)
 			d.reject(start, end, record.Fault{Reason: syntaxReason(text[start:end])})
 		}
 		at = boundaryAfter(text, end)

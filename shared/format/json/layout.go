@@ -48,7 +48,7 @@ func Inspect(head []byte, atEOF bool, o format.Options) (*Layout, error) {
 		l.Steps = append(l.Steps, everyElement)
 	}
 	if l.Splittable() {
-		l.Start = int64(boundaryAfter(text, 0))
+		l.Start = int64(strings.LastIndexByte(text[:start], '\n') + 1)
 		return l, l.refuseWrapper(text[start:])
 	}
 	w := l.newWalker(text)

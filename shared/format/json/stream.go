@@ -25,7 +25,9 @@ func cutStream(text string, limit int, atEOF bool) int {
 		end := s.Value(start, 0)
 		unsure := end == jsonpath.Invalid && s.Starved()
 		if !endsRecord(text, end) {
-			end = skipBad(text, at)
+			var starved bool
+			end, starved = skipBad(text, at)
+			unsure = unsure || starved
 		}
 		if !atEOF && (unsure || skipSpace(text, end) == len(text)) {
 			break
@@ -83,8 +85,9 @@ func endsRecord(text string, end int) bool {
 
 // skipBad returns the end of the bad record at a boundary. That is the end of its line, unless an
 // object is run together with it, or the next line continues it as a pretty-printer would. Quotes
-// are not followed, because a bad record's cannot be trusted.
-func skipBad(text string, boundary int) int {
+// are not followed, because a bad record's cannot be trusted. If starved, more text could give
+// another end.
+func skipBad(text string, boundary int) (end int, starved bool) {
 	start := skipSpace(text, boundary)
 	indent := start - boundary
 	openArrays := 0
@@ -96,34 +99,57 @@ func skipBad(text string, boundary int) int {
 		case ']':
 			openArrays--
 		case '}':
-			if openArrays > 0 && text[i-1] != '\n' {
-				continue // a comma is missing between nested objects
+			next := skipBlanks(text, i+1)
+			opens, short := opensMembers(text, next)
+			if starved = starved || short; !opens {
+				continue
 			}
-			if opens, starved := opensMembers(text, skipBlanks(text, i+1)); opens {
-				return i + 1
-			} else if starved {
-				return len(trimEnd(text))
+			if openArrays <= 0 || text[i-1] == '\n' {
+				return i + 1, starved
 			}
+			// Either the record was cut off inside an array, or the array lacks its commas.
+			after, short := skipRun(text, next)
+			if after == jsonpath.Invalid {
+				return i + 1, starved || short
+			}
+			i = after - 1
 		case '\n':
-			end, next := len(trimEnd(text[:i])), skipSpace(text, i)
+			end = len(trimEnd(text[:i]))
+			next := skipSpace(text, i)
 			if next == len(text) {
-				return end
+				return end, starved
 			}
 			last, first := text[end-1], text[next]
 			deeper := next-boundaryAfter(text, i) > indent
 			if !pretty {
 				continues := deeper && (first != '{' || expectsValue(last)) || first == '"' && (last == '{' || last == ',')
 				if !continues || strings.IndexByte(`{["`, text[start]) < 0 {
-					return end
+					return end, starved
 				}
 				pretty, indented = true, deeper
 			} else if first == '{' && !deeper && (indented || last == '}') {
-				return end
+				return end, starved
 			}
 			i = next - 1
 		}
 	}
-	return len(trimEnd(text))
+	return len(trimEnd(text)), starved
+}
+
+// skipRun returns the end of the objects that are run together at start, if a comma or a bracket
+// soon shows them to be an array's elements. Otherwise it returns Invalid.
+func skipRun(text string, start int) (end int, starved bool) {
+	const soon = 32 << 10
+	s := jsonpath.Scanner{Text: text}
+	for end = start; s.At(end) == '{' && end-start < soon; end = skipBlanks(text, end) {
+		if end = s.Value(end, 0); end == jsonpath.Invalid {
+			return end, s.Starved()
+		}
+	}
+	if c := s.At(end); c == ']' || c == ',' {
+		return end, false
+	}
+	return jsonpath.Invalid, end == len(text)
 }
 
 // opensMembers reports whether a brace, a plain key and a colon are at i, or else whether the text
