@@ -2,6 +2,9 @@ package value
 
 import (
 	"encoding/binary"
+	"math"
+	"strconv"
+	"strings"
 
 	"github.com/sluice-data/sluice/shared/record"
 )
@@ -22,6 +25,27 @@ func eightDigits(word uint64) uint64 {
 	word = word * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
 	word = word * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
 	return word * (10000<<32 + 1) >> 32
+}
+
+// LastDigits reads the last n bytes, 1 to 8, of a little-endian word as a number, and reports
+// whether they are digits. It lets a reader that can see around a field convert it with no branch.
+func LastDigits(word uint64, n uint) (uint64, bool) {
+	word = (word ^ zeroDigits) & (^uint64(0) << (-(8 * n) & 63))
+	return eightDigits(word), allDigits(word)
+}
+
+// IntUnit says that an integer whose magnitude is at most limit parses as itself times unit. The
+// unit is 0 if the parser reads integers in no such way.
+func (p *Parser) IntUnit() (unit int64, limit uint64) {
+	switch {
+	case p.typ.Kind == record.Int:
+		return 1, math.MaxInt64
+	case p.typ.Kind == record.Timestamp && p.times[0].epoch:
+		micros := powersOfTen[p.times[0].scale].lo
+		return int64(micros), -MinTimestamp / micros
+	default:
+		return 0, 0
+	}
 }
 
 // fastInts reads integers of up to 16 digits that are spelled as they print, times a unit, if
@@ -63,17 +87,20 @@ func fastInts(texts []string, out []int64, row int, unit int64, limit uint64) in
 	return row
 }
 
-// shortNumeral reads [-]digits[.digits] of at most 19 bytes after the sign. tidy reports that the
+// shortNumeral reads [-]digits[.digits] of at most 17 bytes after the sign. tidy reports that the
 // whole part has no zero to spare and that the point is a full stop.
 func shortNumeral(s string, point byte) (digits uint64, places int, negative, tidy, ok bool) {
 	if negative = s != "" && s[0] == '-'; negative {
 		s = s[1:]
 	}
+	if len(s) > 17 {
+		return 0, 0, false, false, false
+	}
 	i := 0
 	for ; i < len(s) && isDigit(s[i]); i++ {
 		digits = digits*10 + uint64(s[i]-'0')
 	}
-	if i == 0 || len(s) > 19 {
+	if i == 0 {
 		return 0, 0, false, false, false
 	}
 	tidy = i == 1 || s[0] != '0'
@@ -84,8 +111,8 @@ func shortNumeral(s string, point byte) (digits uint64, places int, negative, ti
 		return 0, 0, false, false, false
 	}
 	if places <= 8 && len(s) >= 8 {
-		word := (load64(s[len(s)-8:]) ^ zeroDigits) & (^uint64(0) << (uint(64-8*places) & 63))
-		return digits*powersOfTen[places].lo + eightDigits(word), places, negative, tidy && point == '.', allDigits(word)
+		fraction, ok := LastDigits(load64(s[len(s)-8:]), uint(places))
+		return digits*powersOfTen[places].lo + fraction, places, negative, tidy && point == '.', ok
 	}
 	for i++; i < len(s) && isDigit(s[i]); i++ {
 		digits = digits*10 + uint64(s[i]-'0')
@@ -100,7 +127,12 @@ func fastDoubles(texts []string, out *record.Vector, row int, point byte) int {
 		s := texts[row]
 		digits, places, negative, tidy, ok := shortNumeral(s, point)
 		if !ok || digits >= 1<<53 {
-			break
+			x, ok := longDouble(s, point)
+			if !ok {
+				break
+			}
+			out.Floats[row], out.Texts[row] = x, ""
+			continue
 		}
 		x := float64(int64(digits)) / float64(int64(powersOfTen[places].lo))
 		// Up to 15 digits, no shorter numeral gives the same double.
@@ -113,6 +145,16 @@ func fastDoubles(texts []string, out *record.Vector, row int, point byte) int {
 		out.Floats[row] = x
 	}
 	return row
+}
+
+// longDouble leaves a numeral to strconv, but for what that reads and we must not: hexadecimal,
+// underscores, and underflow to zero.
+func longDouble(s string, point byte) (float64, bool) {
+	if point != '.' || len(s) < 4 || !isDigit(s[len(s)-1]) || s[1]|0x20 == 'x' || s[2]|0x20 == 'x' || strings.IndexByte(s, '_') >= 0 {
+		return 0, false
+	}
+	x, err := strconv.ParseFloat(s, 64)
+	return x, err == nil && x != 0
 }
 
 func fastDecimals(texts []string, out *record.Vector, row int, point byte, t record.Type) int {
@@ -197,6 +239,53 @@ func fastTimestamps(texts []string, out *record.Vector, row int, clock *zoneCloc
 		if out.Ints[row] = micros; !canonical {
 			out.Texts[row] = ""
 		}
+	}
+	return row
+}
+
+// fastClocked reads a format that ends in a clock. It takes the clock from the end in one word,
+// and reads the date before it only where that differs from the last row's.
+func fastClocked(texts []string, out []int64, row int, f *clockedFormat, clock *zoneClock) int {
+	lastDate, midnight := "", int64(0)
+	for ; row < len(texts) && len(texts[row]) > len(" 15:04:05 PM"); row++ {
+		s, half := texts[row], 0
+		if f.twelveHour {
+			switch s[len(s)-3:] {
+			case " AM", " am":
+			case " PM", " pm":
+				half = 12
+			default:
+				return row
+			}
+			s = s[:len(s)-3]
+		}
+		word, dateEnd := load64(s[len(s)-8:]), len(s)-8
+		if !isDigit(byte(word)) { // an hour of one digit
+			word, dateEnd = word&^0xff|'0', dateEnd+1
+		}
+		hour, minute, second, ok := pairsOf(word, clockShape)
+		if !ok || hour > 23 || minute > 59 || second > 59 || f.twelveHour && uint(hour-1) > 11 {
+			break
+		}
+		if f.twelveHour && hour == 12 {
+			hour = 0
+		}
+		if s[:dateEnd] != lastDate {
+			var m moment
+			if lastDate = s[:dateEnd]; !f.date.read(lastDate, &m) {
+				break
+			}
+			if midnight, ok = m.wall(); !ok {
+				break
+			}
+		}
+		micros := midnight + int64((hour+half)*3600+minute*60+second)*microsPerSecond
+		if clock.zone != nil {
+			if micros = clock.toUTC(micros); micros < MinTimestamp || micros > MaxTimestamp {
+				break
+			}
+		}
+		out[row] = micros
 	}
 	return row
 }

@@ -3,7 +3,6 @@ package value
 import (
 	"encoding/base64"
 	"fmt"
-	"math"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -129,9 +128,10 @@ func (p *Parser) keepsTexts() bool {
 }
 
 func (p *Parser) fast(texts []string, out *record.Vector, row int) int {
+	unit, limit := p.IntUnit()
 	switch kind := p.typ.Kind; {
-	case kind == record.Int:
-		return fastInts(texts, out.Ints, row, 1, math.MaxInt64)
+	case unit != 0:
+		return fastInts(texts, out.Ints, row, unit, limit)
 	case kind == record.Double:
 		return fastDoubles(texts, out, row, p.style.point)
 	case kind == record.Decimal:
@@ -140,9 +140,8 @@ func (p *Parser) fast(texts []string, out *record.Vector, row int) int {
 		return fastDates(texts, out.Ints, row)
 	case kind == record.Timestamp && p.times[0].iso:
 		return fastTimestamps(texts, out, row, &p.clock)
-	case kind == record.Timestamp && p.times[0].epoch:
-		unit := powersOfTen[p.times[0].scale].lo
-		return fastInts(texts, out.Ints, row, int64(unit), -MinTimestamp/unit)
+	case kind == record.Timestamp && p.times[0].clocked != nil:
+		return fastClocked(texts, out.Ints, row, p.times[0].clocked, &p.clock)
 	}
 	return row
 }

@@ -196,6 +196,27 @@ func AppendTimestamp(dst []byte, micros int64) []byte {
 	return appendClock(AppendDate(dst, days), uint64(micros-days*MicrosPerDay))
 }
 
+// TimestampPrinter is AppendTimestamp for a column, in which neighbours often share their date.
+// The zero value is ready to use, by one goroutine.
+type TimestampPrinter struct {
+	midnight, span uint64 // of the last date
+	date           [len("2006-01-02")]byte
+}
+
+// Append appends what AppendTimestamp does.
+func (p *TimestampPrinter) Append(dst []byte, micros int64) []byte {
+	if uint64(micros)-p.midnight >= p.span {
+		if micros < MinTimestamp || micros > MaxTimestamp {
+			return AppendTimestamp(dst, micros)
+		}
+		days := DayOf(micros)
+		p.midnight, p.span = uint64(days*MicrosPerDay), MicrosPerDay
+		AppendDate(p.date[:0], days)
+	}
+	dst = binary.LittleEndian.AppendUint64(dst, binary.LittleEndian.Uint64(p.date[:8]))
+	return appendClock(append(dst, p.date[8], p.date[9]), uint64(micros)-p.midnight)
+}
+
 // appendClock appends a space and a time of day.
 func appendClock(dst []byte, micros uint64) []byte {
 	seconds, fraction := uint32(micros/microsPerSecond), uint32(micros%microsPerSecond)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/sluice-data/sluice/shared/record"
@@ -35,15 +36,21 @@ func NotUTF8(s string) string {
 
 func appendQuoted(dst []byte, s string) []byte {
 	const most = 60
-	if len(s) <= most {
-		return strconv.AppendQuote(dst, s)
+	ending := `"`
+	if len(s) > most {
+		end := most
+		for end > most-utf8.UTFMax && !utf8.RuneStart(s[end]) {
+			end--
+		}
+		s, ending = s[:end], `..."`
 	}
-	end := most
-	for end > most-utf8.UTFMax && !utf8.RuneStart(s[end]) {
-		end--
+	for i := range len(s) {
+		if s[i]-' ' > '~'-' ' || s[i] == '"' || s[i] == '\\' {
+			dst = strconv.AppendQuote(dst, s)
+			return append(dst[:len(dst)-1], ending...)
+		}
 	}
-	dst = strconv.AppendQuote(dst, s[:end])
-	return append(dst[:len(dst)-1], `..."`...)
+	return append(append(append(dst, '"'), s...), ending...)
 }
 
 // reason words a fault. All but the value is worded once, so that bad rows stay cheap.
@@ -61,7 +68,8 @@ func (p *Parser) reason(s string, f fault) string {
 func (p *Parser) refine(s string) fault {
 	switch p.typ.Kind {
 	case record.Int, record.Double, record.Decimal:
-		if strings.ContainsAny(s, "0123456789") && strings.ContainsAny(s, ".,'’ \u00a0\u202f") && strings.Trim(s, "+-0123456789.,'’ \u00a0\u202f") == "" {
+		if s != "" && isDigit(s[len(s)-1]) && strings.ContainsFunc(s, isSeparator) &&
+			!strings.ContainsFunc(s[1:], func(r rune) bool { return (r < '0' || r > '9') && !isSeparator(r) }) && s[0] <= '9' && s[0] >= '+' {
 			return otherSeparators
 		}
 	case record.Date, record.Timestamp:
@@ -70,6 +78,10 @@ func (p *Parser) refine(s string) fault {
 		}
 	}
 	return malformed
+}
+
+func isSeparator(r rune) bool {
+	return r == '.' || r == ',' || r == '\'' || r == '’' || unicode.IsSpace(r)
 }
 
 func (p *Parser) advise(f fault) string {

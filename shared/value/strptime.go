@@ -2,6 +2,7 @@ package value
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -81,6 +82,27 @@ func checkTimeParts(text string, parts map[string]byte) error {
 		return fmt.Errorf("time format %q has the 12-hour %%I without %%p; add %%p, or use %%H", text)
 	}
 	return nil
+}
+
+// clockedFormat is a date, a separator, and then %H:%M:%S or %I:%M:%S %p.
+type clockedFormat struct {
+	date       timeFormat // with the separator
+	twelveHour bool
+}
+
+// asClocked returns nil for a format of any other shape.
+func asClocked(text string) *clockedFormat {
+	text = shorthands.Replace(text)
+	date, twelveHour := strings.CutSuffix(text, "%I:%M:%S %p")
+	if !twelveHour {
+		date = strings.TrimSuffix(text, "%H:%M:%S")
+	}
+	f, err := compileTimeFormat(date)
+	if err != nil || date == text || !strings.Contains(" T:-_", date[len(date)-1:]) ||
+		slices.ContainsFunc(f.steps, func(step timeStep) bool { return step.op == 'z' || step.op == 'p' || step.op == 'f' }) {
+		return nil
+	}
+	return &clockedFormat{f, twelveHour}
 }
 
 // moment is a date and time as written.

@@ -13,6 +13,7 @@ type timeReader struct {
 	iso, epoch bool
 	scale      int // of an epoch
 	format     timeFormat
+	clocked    *clockedFormat // the same, if it has that shape
 }
 
 func newTimeReaders(formats []string) ([]timeReader, error) {
@@ -30,6 +31,7 @@ func newTimeReaders(formats []string) ([]timeReader, error) {
 		if r.format, err = compileTimeFormat(text); err != nil {
 			return nil, err
 		}
+		r.clocked = asClocked(text)
 	}
 	return readers, nil
 }

@@ -1,8 +1,8 @@
 package csv
 
 import (
-	"bytes"
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"strings"
 
@@ -31,10 +31,10 @@ func NewOutput(schema record.Schema, o OutputOptions, codec compress.Codec, leve
 	e.quoteScalars = strings.ContainsFunc(d.Delimiter[:1], func(r rune) bool {
 		return strings.ContainsRune(" +-.:/=", r) || '0' <= r && r <= '9' || 'a' <= r|0x20 && r|0x20 <= 'z'
 	})
-	for _, c := range []byte{d.Delimiter[0], '"', '\r', '\n'} {
-		e.special[c] = true
+	e.suspects = newByteSet(d.Delimiter[0]&0x7f, '"', '"')
+	if o.SingleLine {
+		e.suspects.c = eachByte * '\\'
 	}
-	e.special['\\'] = e.special['\\'] || o.SingleLine
 	var header []byte
 	for i, field := range schema {
 		if field.Spread {
@@ -50,44 +50,125 @@ func NewOutput(schema record.Schema, o OutputOptions, codec compress.Codec, leve
 	}
 	return compress.NewOutput(codec, level, ".csv", header, func() format.Encoder {
 		own := e
+		own.columns = make([]columnEncoder, len(schema))
+		for i, field := range schema {
+			own.columns[i].style = e.styleOf(field.Type)
+		}
 		return &own
 	})
 }
 
 type encoder struct {
 	delimiter         string
-	special           [256]bool // bytes that make a value need quotes
-	quoteScalars      bool      // the delimiter can occur in numbers or times
+	suspects          byteSet // the delimiter, the quote and perhaps the backslash
+	quoteScalars      bool    // the delimiter can occur in numbers or times
 	doubleBackslashes bool
+	columns           []columnEncoder
 	scratch           []byte
+}
+
+type columnEncoder struct {
+	style      style
+	timestamps value.TimestampPrinter
+}
+
+// style is how a column's values are written.
+type style uint8
+
+const (
+	asString style = iota
+	asInt
+	asTimestamp
+	asScalar       // printed, and never in need of quotes
+	asQuotedScalar // printed, and then written as a string
+)
+
+func (e *encoder) styleOf(t record.Type) style {
+	switch {
+	case t.Kind == record.String || t.IsJSON():
+		return asString
+	case e.quoteScalars || t.Kind == record.Binary:
+		return asQuotedScalar
+	case t.Kind == record.Int:
+		return asInt
+	case t.Kind == record.Timestamp:
+		return asTimestamp
+	default:
+		return asScalar
+	}
 }
 
 // Append implements format.Encoder.
 func (e *encoder) Append(raw []byte, columns []record.Vector, rows []int32) []byte {
+	if len(e.columns) == 0 {
+		return append(raw, strings.Repeat("\n", len(rows))...)
+	}
+	columns = columns[:len(e.columns)]
+	first, rest := e.delimiter[0], e.delimiter[1:]
 	for _, row := range rows {
 		for i := range columns {
-			if i > 0 && len(e.delimiter) == 1 {
-				raw = append(raw, e.delimiter[0])
-			} else if i > 0 {
-				raw = append(raw, e.delimiter...)
+			if v, c := &columns[i], &e.columns[i]; !v.IsNull(int(row)) {
+				switch c.style {
+				case asString:
+					raw = e.appendString(raw, v.Strings[row])
+				case asInt:
+					raw = value.AppendInt(raw, v.Ints[row])
+				case asTimestamp:
+					raw = c.timestamps.Append(raw, v.Ints[row])
+				case asScalar:
+					raw = value.AppendText(raw, v, int(row))
+				case asQuotedScalar:
+					e.scratch = value.AppendText(e.scratch[:0], v, int(row))
+					raw = e.appendString(raw, record.View(e.scratch))
+				}
 			}
-			switch v := &columns[i]; {
-			case v.IsNull(int(row)):
-			case len(v.Strings) > 0 && v.Type.Kind != record.Binary:
-				raw = e.appendString(raw, v.Strings[row])
-			case e.quoteScalars || len(v.Strings) > 0:
-				e.scratch = value.AppendText(e.scratch[:0], v, int(row))
-				raw = e.appendString(raw, record.View(e.scratch))
-			default:
-				raw = value.AppendText(raw, v, int(row))
+			if raw = append(raw, first); rest != "" {
+				raw = append(raw, rest...)
 			}
 		}
-		raw = append(raw, '\n')
+		raw = raw[:len(raw)-len(rest)]
+		raw[len(raw)-1] = '\n'
 	}
 	return raw
 }
 
+// suspect has a high bit set if a word may hold a byte that calls for quotes.
+func (e *encoder) suspect(word uint64) uint64 {
+	return e.suspects.in(word&low7) | (word-eachByte*('\r'+1))&^word&highBits
+}
+
+// appendString copies a short value as two words that overlap, and tests them on the way.
 func (e *encoder) appendString(dst []byte, s string) []byte {
+	text, n := record.Bytes(s), len(s)
+	if n == 0 || n > 32 || s[0] == ' ' || s[0] == ctrlZ || cap(dst)-len(dst) < 32 {
+		return e.appendAnyString(dst, s)
+	}
+	free := (*[32]byte)(dst[len(dst) : len(dst)+32])
+	var found uint64
+	switch {
+	case n < 4:
+		free[0], free[n/2], free[n-1] = s[0], s[n/2], s[n-1]
+		found = e.suspect(uint64(s[0]) | uint64(s[n/2])<<8 | uint64(s[n-1])<<16 | 0x2121212121<<24)
+	case n <= 8:
+		head, tail := binary.LittleEndian.Uint32(text), binary.LittleEndian.Uint32(text[n-4:])
+		binary.LittleEndian.PutUint32(free[:], head)
+		binary.LittleEndian.PutUint32(free[n-4:], tail)
+		found = e.suspect(uint64(head) | uint64(tail)<<32)
+	default:
+		for i := 0; i < n; i += 8 {
+			at := min(i, n-8)
+			word := binary.LittleEndian.Uint64(text[at:])
+			binary.LittleEndian.PutUint64(free[at:], word)
+			found |= e.suspect(word)
+		}
+	}
+	if found != 0 {
+		return e.appendAnyString(dst, s)
+	}
+	return dst[:len(dst)+n]
+}
+
+func (e *encoder) appendAnyString(dst []byte, s string) []byte {
 	if !e.needsQuotes(s) {
 		return append(dst, s...)
 	}
@@ -103,17 +184,9 @@ func (e *encoder) appendString(dst []byte, s string) []byte {
 
 func (e *encoder) needsQuotes(s string) bool {
 	// A row of blank values must not pass for an empty line.
-	if s == "" || s[0] <= ' ' && len(bytes.Trim(record.Bytes(s), " \t\x1a")) == 0 {
+	if s == "" || s[0] <= ' ' && strings.Trim(s, " \t\x1a") == "" {
 		return true
 	}
-	if len(s) > 48 {
-		return strings.IndexByte(s, e.delimiter[0]) >= 0 || strings.IndexByte(s, '"') >= 0 || strings.IndexByte(s, '\n') >= 0 ||
-			strings.IndexByte(s, '\r') >= 0 || e.doubleBackslashes && strings.IndexByte(s, '\\') >= 0
-	}
-	for i := range len(s) {
-		if e.special[s[i]] {
-			return true
-		}
-	}
-	return false
+	return strings.IndexByte(s, e.delimiter[0]) >= 0 || strings.IndexByte(s, '"') >= 0 || strings.IndexByte(s, '\n') >= 0 ||
+		strings.IndexByte(s, '\r') >= 0 || e.doubleBackslashes && strings.IndexByte(s, '\\') >= 0
 }

@@ -2,13 +2,11 @@ package csv
 
 import (
 	"bytes"
-	"fmt"
-	"strconv"
+	"slices"
 	"unicode/utf8"
 
 	"github.com/sluice-data/sluice/shared/format"
 	"github.com/sluice-data/sluice/shared/record"
-	"github.com/sluice-data/sluice/shared/value"
 )
 
 // row is a record with the right number of fields.
@@ -53,49 +51,81 @@ const longLine = "the line is longer than the limit of %d MiB; check that the fi
 // splitPlain takes the lines from at that end before stop, as long as they are good records of one
 // line. It turns their marks into the ends of their fields.
 func (d *decoder) splitPlain(block []byte, at, stop int, marks []fieldEnd, mark int) (int, int) {
-	delimiter, width := d.delimiter[0], d.plainFields
-	rows, spans, sources := d.rows, d.records.Spans, d.sources
-	for mark < len(marks) {
+	delimiter, width := d.delimiter[0], d.layout.MaxFields
+	for {
+		if d.validUTF8 && width == len(d.layout.Header) {
+			at, mark = d.splitBare(block[:stop], at, marks, mark)
+		}
 		last := mark
-		for last < len(marks)-1 && block[marks[last]] == delimiter {
+		for last < len(marks) && block[marks[last]] == delimiter {
 			last++
 		}
-		fields := last - mark + 1
-		if int(block[marks[last]]) == d.quote {
-			if fields, last = d.splitQuoted(block, at, marks, mark, last); fields == 0 {
-				mark = last
-				break
-			}
+		if last == len(marks) {
+			return at, last
 		}
-		lineFeed := int(marks[last] &^ hasEscapes)
+		fields := last - mark + 1
+		if block[marks[last]] != '\n' {
+			fields, last = d.splitQuoted(block, at, marks, mark, last)
+		}
+		if fields != width || marks[last].offset() >= stop {
+			return at, last
+		}
+		lineFeed := marks[last].offset()
 		end := lineFeed
 		for end > at && block[end-1] == '\r' {
 			end--
 		}
-		if fields != width || lineFeed >= stop || block[lineFeed] != '\n' || d.needsALook(block, at, end) {
-			mark = last
-			break
-		}
 		marks[mark+width-1] = marks[mark+width-1]&hasEscapes | fieldEnd(end)
-		if extra := len(d.layout.Header); extra < width && end-marks[mark+extra-1].offset() != width-extra {
-			mark = last + 1
-			break
+		named := len(d.layout.Header)
+		if end-marks[mark+named-1].offset() != width-named || d.needsALook(block[at:end]) {
+			return at, last + 1
 		}
-		rows = append(rows, row{int32(at), int32(mark)})
-		sources = append(sources, int32(len(spans)))
-		spans = append(spans, format.Span{Start: int32(at), End: int32(end)})
+		d.rows = append(d.rows, row{int32(at), int32(mark)})
+		d.sources = append(d.sources, int32(len(d.records.Spans)))
+		d.records.Spans = append(d.records.Spans, format.Span{Start: int32(at), End: int32(end)})
 		at, mark = lineFeed+1, last+1
 	}
-	d.rows, d.records.Spans, d.sources = rows, spans, sources
+}
+
+// splitBare is splitPlain for the commonest lines: those with no quotes that start with a value.
+func (d *decoder) splitBare(block []byte, at int, marks []fieldEnd, mark int) (int, int) {
+	delimiter, width := d.delimiter[0], d.layout.MaxFields
+	rows := d.rows
+	for ; mark+width <= len(marks); mark += width {
+		line := marks[mark : mark+width]
+		lineFeed := int(line[len(line)-1])
+		if lineFeed >= len(block) || block[lineFeed] != '\n' || block[at] <= ' ' || block[at] == delimiter {
+			break
+		}
+		var other byte
+		for _, m := range line[:len(line)-1] {
+			other |= block[m] ^ delimiter
+		}
+		if other != 0 {
+			break
+		}
+		for block[line[len(line)-1]-1] == '\r' {
+			line[len(line)-1]--
+		}
+		rows = append(rows, row{int32(at), int32(mark)})
+		at = lineFeed + 1
+	}
+	if added := rows[len(d.rows):]; len(added) > 0 {
+		source := len(d.records.Spans)
+		d.sources = slices.Grow(d.sources, len(added))[:len(rows)]
+		d.records.Spans = slices.Grow(d.records.Spans, len(added))[:source+len(added)]
+		sources, spans := d.sources[len(d.rows):][:len(added)], d.records.Spans[source:][:len(added)]
+		for i, r := range added {
+			sources[i], spans[i] = int32(source+i), format.Span{Start: r.start, End: int32(marks[int(r.first)+width-1])}
+		}
+		d.rows = rows
+	}
 	return at, mark
 }
 
 // needsALook reports whether a line is blank, or not UTF-8.
-func (d *decoder) needsALook(block []byte, start, end int) bool {
-	if c := block[start]; c > ' ' && c != d.delimiter[0] && d.validUTF8 {
-		return false
-	}
-	return len(d.trimBlank(block[start:end])) == 0 || !d.validUTF8 && !utf8.Valid(block[start:end])
+func (d *decoder) needsALook(line []byte) bool {
+	return len(d.trimBlank(line)) == 0 || !d.validUTF8 && !utf8.Valid(line)
 }
 
 // splitQuoted goes on with a line at its first quote. It moves the marks that end fields up to
@@ -160,44 +190,6 @@ func (d *decoder) admit(block []byte, start, first int, e extent) {
 		d.ends = append(d.ends, d.ends[len(d.ends)-1]&^hasEscapes+fieldEnd(len(d.delimiter)))
 	}
 	d.rows, d.sources = append(d.rows, r), append(d.sources, source)
-}
-
-// judge says what is wrong with a record, if anything, and in which field if in one.
-func (d *decoder) judge(block []byte, r row, e extent) (field int, reason string) {
-	l := d.layout
-	switch {
-	case e.flaw == unclosed:
-		return e.fields, "a quote opens here and is not closed properly; close it, or set `quote` to '' if quotes are plain text"
-	case e.flaw == textAfterQuote:
-		return e.fields, "text follows a closing quote; double the quotes inside the value, set `escape` if they are escaped, or set `quote` to '' if quotes are plain text"
-	case e.flaw == tooManyQuoted:
-		return -1, "the record has far more fields than the file has columns; check its line ends"
-	case e.fields < l.MinFields:
-		return -1, fieldCounts(e.fields, l.MinFields) + "; look for a cut line or an unquoted line break, or set `footer` if it is a trailer"
-	case e.fields > l.MaxFields:
-		return -1, fieldCounts(e.fields, l.MaxFields) + "; put quotes around values that hold the separator, or check `delimiter`"
-	}
-	if !d.validUTF8 {
-		for field := range e.fields {
-			if raw, _ := d.raw(record.View(block), r, field); !utf8.ValidString(raw) {
-				return field, value.NotUTF8(raw)
-			}
-		}
-	}
-	for field := len(l.Header); field < e.fields && (l.Extra == "" || l.Extra == format.ExtraFail); field++ {
-		if raw, end := d.raw(record.View(block), r, field); d.content(raw, end, &d.arena) != "" {
-			return -1, fmt.Sprintf("%s is in field %d, which has no column; correct the line, or set `extra_columns` to ignore or rescue", value.Quote(raw), field+1)
-		}
-	}
-	return -1, ""
-}
-
-func fieldCounts(got, want int) string {
-	noun := " fields, not "
-	if got == 1 {
-		noun = " field, not "
-	}
-	return "the record has " + strconv.Itoa(got) + noun + strconv.Itoa(want)
 }
 
 // raw returns a field as it stands in the block, or "" if the record stops short of it.
