@@ -88,7 +88,7 @@ func (p *Pipeline) checkColumns() error {
 	if len(p.Columns) == 0 {
 		return o.errorf("extra_columns", "rescue keeps the fields that `columns` does not declare, so it needs `columns`")
 	}
-	if i := p.Declared().Index(format.RescuedColumn); i < len(p.Columns) {
+	if i := p.Declared()[:len(p.Columns)].Index(format.RescuedColumn); i >= 0 {
 		return o.errorf("columns."+p.Columns[i].Name, "extra_columns: rescue needs this name; rename the column, and name its field in `from`")
 	}
 	return nil
