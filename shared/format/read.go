@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/sluice-data/sluice/shared/jsonpath"
 	"github.com/sluice-data/sluice/shared/record"
 )
 
@@ -24,7 +25,7 @@ const (
 const (
 	MaxRecordBytes = 16 << 20
 	MaxColumns     = 16384
-	MaxNesting     = 256
+	MaxNesting     = jsonpath.MaxNesting
 )
 
 // Extra says what becomes of a field that no declared column takes.

@@ -27,7 +27,6 @@ type Scanner struct {
 	Flaw int // the offset at which the latest Invalid was found
 	// The scanner sets these when it meets the thing, and never clears them.
 	Spaced  bool // white space between tokens
-	Escaped bool // a backslash in a string
 	TooDeep bool // nesting past MaxNesting
 }
 
@@ -179,7 +178,6 @@ func (s *Scanner) String(i int) int {
 		case c == '"':
 			return i + 1
 		case c == '\\':
-			s.Escaped = true
 			_, size := unescape(s.Text[i:])
 			if size == 0 {
 				return s.Fail(i)

@@ -26,8 +26,8 @@ func checkCuttings(r reading, text string, step, limit int) error {
 		r.limit = limit
 		cut := r.readBody(layout, text)
 		if fmt.Sprint(cut.err) != fmt.Sprint(whole.err) || !slices.Equal(cut.records, whole.records) {
-			return fmt.Errorf("%q in steps of %d with limit %d:\n%q, %v; in one block:\n%q, %v", //nolint:errorlint // either may be nil
-				text, r.step, limit, cut.records, cut.err, whole.records, whole.err)
+			return fmt.Errorf("%q in steps of %d with limit %d:\n%q, %v; in one block:\n%q, %v",
+				text, r.step, limit, cut.records, fmt.Sprint(cut.err), whole.records, fmt.Sprint(whole.err))
 		}
 	}
 	return nil
@@ -141,6 +141,13 @@ func TestGuessAgreesWithCutOnCleanFiles(t *testing.T) {
 				t.Errorf("%q: Guess at %d gave %d, want %d", one, from, guess, want)
 			}
 		}
+	}
+}
+
+func TestSparseRecordsGetSmallerBlocks(t *testing.T) {
+	layout, text := &Layout{Columns: make([]format.Column, 1000)}, bytes.Repeat([]byte("{}\n"), 100_000)
+	if cells := layout.Cut(text, 256<<10, false) / 3 * 1000; cells > maxCells || cells < maxCells/4 {
+		t.Errorf("a block has %d cells", cells)
 	}
 }
 

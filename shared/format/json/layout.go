@@ -152,8 +152,18 @@ func (l *Layout) Lines(text []byte) int { return bytes.Count(text, []byte{'\n'})
 // Guess implements format.Syntax.
 func (l *Layout) Guess(text []byte, _ bool) int { return guessStream(record.View(text)) }
 
-// Cut implements format.Syntax.
+// maxCells bounds a block's rows times columns. A missing key takes no text but fills a cell, so
+// short records under many columns would otherwise take a thousand times the block's size.
+const maxCells = 1 << 19
+
+// Cut implements format.Syntax, but ends a block early rather than let it pass maxCells.
 func (l *Layout) Cut(text []byte, limit int, atEOF bool) int {
+	if size := min(limit, len(text)); size*len(l.Columns) > maxCells {
+		for bytes.Count(text[:size], []byte{'{'})*len(l.Columns) > maxCells {
+			size /= 2
+			limit = size
+		}
+	}
 	if l.Splittable() {
 		return cutStream(record.View(text), limit, atEOF)
 	}
