@@ -64,7 +64,7 @@ type S3Server struct {
 func S3(t testing.TB) *S3Server {
 	t.Helper()
 	tool, dir := Tool(t, "bin/versitygw"), t.TempDir()
-	return &S3Server{Dir: dir, Server: serve(t, func(port string) *exec.Cmd {
+	return &S3Server{Dir: dir, Server: Serve(t, func(port string) *exec.Cmd {
 		return exec.Command(tool, "--port", "127.0.0.1:"+port, "--access", AccessKey, "--secret", SecretKey,
 			"--quiet", "--keep-alive", "posix", dir)
 	})}
@@ -84,13 +84,14 @@ func (s *S3Server) Bucket(t testing.TB) string {
 func Moto(t testing.TB) Server {
 	t.Helper()
 	python := Tool(t, "moto/bin/python")
-	return serve(t, func(port string) *exec.Cmd {
+	return Serve(t, func(port string) *exec.Cmd {
 		return exec.Command(python, "-m", "moto.server", "-H", "127.0.0.1", "-p", port)
 	})
 }
 
-// serve starts a command that listens on the given loopback port, and waits until it does.
-func serve(t testing.TB, command func(port string) *exec.Cmd) Server {
+// Serve starts a command that listens on the given loopback port, and waits until it does. The
+// command's own Env is added to the server's, and its own Stdout is kept.
+func Serve(t testing.TB, command func(port string) *exec.Cmd) Server {
 	t.Helper()
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
@@ -106,7 +107,10 @@ func serve(t testing.TB, command func(port string) *exec.Cmd) Server {
 	}
 	defer log.Close()
 	cmd := command(strconv.Itoa(address.Port))
-	cmd.Env, cmd.Stdout, cmd.Stderr = server.Env(), log, log
+	cmd.Env, cmd.Stderr = append(server.Env(), cmd.Env...), log
+	if cmd.Stdout == nil {
+		cmd.Stdout = log
+	}
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
