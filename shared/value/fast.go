@@ -27,10 +27,13 @@ func eightDigits(word uint64) uint64 {
 	return word * (10000<<32 + 1) >> 32
 }
 
+// lastBytes masks the last 1 to 7 bytes of a word, and at index 0 all 8.
+var lastBytes = [8]uint64{1<<64 - 1, 1<<64 - 1<<56, 1<<64 - 1<<48, 1<<64 - 1<<40, 1<<64 - 1<<32, 1<<64 - 1<<24, 1<<64 - 1<<16, 1<<64 - 1<<8}
+
 // LastDigits reads the last n bytes, 1 to 8, of a little-endian word as a number, and reports
 // whether they are digits. It lets a reader that can see around a field convert it with no branch.
 func LastDigits(word uint64, n uint) (uint64, bool) {
-	word = (word ^ zeroDigits) & (^uint64(0) << (-(8 * n) & 63))
+	word = (word ^ zeroDigits) & lastBytes[n&7]
 	return eightDigits(word), allDigits(word)
 }
 

@@ -146,9 +146,16 @@ func AppendDouble(dst []byte, x float64) []byte {
 			dst = append(dst, '-')
 		}
 		return append(appendUint(dst, uint64(size)), ".0"...)
-	default:
-		return strconv.AppendFloat(dst, x, 'f', -1, 64)
+	case size < 1e7:
+		// A numeral of up to 15 digits that reads back is the shortest.
+		if digits := int64(size*1e8 + 0.5); float64(digits)/1e8 == size {
+			if x < 0 {
+				dst = append(dst, '-')
+			}
+			return appendFraction(appendUint(dst, uint64(digits)/1e8), uint32(uint64(digits)%1e8))
+		}
 	}
+	return strconv.AppendFloat(dst, x, 'f', -1, 64)
 }
 
 // AppendDecimal appends n / 10^scale with all the digits of its scale.
@@ -225,7 +232,12 @@ func appendClock(dst []byte, micros uint64) []byte {
 	if fraction == 0 {
 		return dst
 	}
-	word := eightText(fraction * 100)
+	return appendFraction(dst, fraction*100)
+}
+
+// appendFraction appends a point and n / 10^8, which is not 0, without trailing zeros.
+func appendFraction(dst []byte, n uint32) []byte {
+	word := eightText(n)
 	dst = binary.LittleEndian.AppendUint64(append(dst, '.'), word)
 	return dst[:len(dst)-bits.LeadingZeros64(word^zeroDigits)/8]
 }

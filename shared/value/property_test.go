@@ -2,6 +2,7 @@ package value_test
 
 import (
 	"encoding/json"
+	"flag"
 	"math"
 	"math/big"
 	"strconv"
@@ -14,6 +15,8 @@ import (
 	"github.com/sluice-data/sluice/shared/record"
 	"github.com/sluice-data/sluice/shared/value"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") } // the command line overrides it
 
 func TestCalendarAgreesWithPackageTime(t *testing.T) {
 	for days := int64(value.MinDate); days <= value.MaxDate; days++ {
@@ -37,6 +40,9 @@ func checkNumeral(t tester, text string, decimal record.Type) {
 	v, reason = parse(t, record.Of(record.Double), value.Options{}, text)
 	if want, _ := strconv.ParseFloat(text, 64); reason != "" || math.Float64bits(v.Floats[0]) != math.Float64bits(want) {
 		t.Fatalf("double %s: %v %s", text, v.Floats[0], reason)
+	}
+	if x := v.Floats[0]; math.Abs(x) >= 1e-4 && x != math.Trunc(x) && string(value.AppendDouble(nil, x)) != strconv.FormatFloat(x, 'f', -1, 64) {
+		t.Fatalf("double %s prints as %s", text, value.AppendDouble(nil, x))
 	}
 	v, reason = parse(t, decimal, value.Options{}, text)
 	scaled := new(big.Rat).Mul(exact, new(big.Rat).SetInt(new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(decimal.Scale)), nil)))
@@ -82,7 +88,11 @@ func TestTimesAgreeWithPackageTime(t *testing.T) {
 		var v record.Vector
 		v.Reset(record.Of(record.Timestamp), len(texts))
 		p.Parse(texts, &v, func(_ int, reason string) { t.Fatal(reason) })
+		var printer value.TimestampPrinter
 		for row, text := range texts {
+			if got, want := printer.Append(nil, v.Ints[row]), value.AppendTimestamp(nil, v.Ints[row]); string(got) != string(want) {
+				t.Fatalf("%s printed as %s", want, got)
+			}
 			want, _ := time.Parse(layout[1], text)
 			if got := string(value.AppendText(nil, &v, row)); v.Ints[row] != want.UnixMicro() || got != want.UTC().Format("2006-01-02 15:04:05.999999") {
 				t.Fatalf("%s read as %s", text, got)

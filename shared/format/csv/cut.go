@@ -106,11 +106,9 @@ func (s *scanner) followsEscape(text []byte, start int) bool {
 func (l *Layout) Guess(text []byte, atEOF bool) int {
 	s := l.scanner()
 	guess := 0
-	for ok := true; guess == 0 || s.followsEscape(text, guess); {
-		if guess == len(text) {
-			return guess
-		}
-		if _, guess, ok = s.lines.Next(text, guess, atEOF); !ok {
+	for guess == 0 || s.followsEscape(text, guess) {
+		_, next, ok := s.lines.Next(text, guess, atEOF)
+		if guess = next; !ok || guess == len(text) {
 			return len(text)
 		}
 	}

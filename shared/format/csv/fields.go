@@ -72,32 +72,38 @@ func (d *decoder) fillInts(v *record.Vector, c *column, block string) {
 
 // plainInts converts fields of 1 to 16 digits, and returns how many came before any other.
 func (d *decoder) plainInts(out []int64, rows []row, field int, block []byte, unit int64, limit uint64) int {
-	ends, gap := d.ends[min(field, len(d.ends)):], uint(len(d.delimiter))
-	before := d.ends[min(max(field-1, 0), len(d.ends)):]
 	out = out[:len(rows)]
-	for i, r := range rows {
-		start, end := uint(r.start), uint(ends[r.first])
-		if field > 0 {
-			start = uint(before[r.first]&^hasEscapes) + gap
-		}
-		size := end - start
-		if size-1 > 15 || end < 16 || end > uint(len(block)) {
+	for i := range rows {
+		start, end := d.bounds(&rows[i], field)
+		size := uint(end - start)
+		if size-1 > 15 || end < 16 || end > len(block) {
 			return i
 		}
 		window := (*[16]byte)(block[end-16 : end])
-		n, ok := value.LastDigits(binary.LittleEndian.Uint64(window[8:]), min(size, 8))
-		if size > 8 {
-			high, highOK := value.LastDigits(binary.LittleEndian.Uint64(window[:8]), size-8)
-			if n += high * 1e8; !highOK || n > limit {
+		if size <= 8 {
+			n, ok := value.LastDigits(binary.LittleEndian.Uint64(window[8:]), size)
+			if out[i] = int64(n) * unit; !ok {
 				return i
 			}
+			continue
 		}
-		if !ok {
+		low, lowOK := value.LastDigits(binary.LittleEndian.Uint64(window[8:]), 8)
+		high, highOK := value.LastDigits(binary.LittleEndian.Uint64(window[:8]), size-8)
+		n := high*1e8 + low
+		if out[i] = int64(n) * unit; !lowOK || !highOK || n > limit {
 			return i
 		}
-		out[i] = int64(n) * unit
 	}
 	return len(rows)
+}
+
+// bounds locates a field. One with escapes ends past any block.
+func (d *decoder) bounds(r *row, field int) (start, end int) {
+	at := int(r.first) + field
+	if end = int(d.ends[at]); field == 0 {
+		return int(r.start), end
+	}
+	return d.ends[at-1].offset() + len(d.delimiter), end
 }
 
 // gather fills texts with one field of each row, and sets the nulls of v.
@@ -143,13 +149,9 @@ func (d *decoder) findLeads() {
 // plainTexts takes the fields that have no escapes and cannot be null, and returns how many came
 // before any other.
 func (d *decoder) plainTexts(texts []string, rows []row, field int, block string, leads *leadBytes) int {
-	ends, gap := d.ends, len(d.delimiter)
 	texts = texts[:len(rows)]
-	for i, r := range rows {
-		start, end := int(r.start), int(ends[int(r.first)+field])
-		if field > 0 {
-			start = ends[int(r.first)+field-1].offset() + gap
-		}
+	for i := range rows {
+		start, end := d.bounds(&rows[i], field)
 		if start >= end || end > len(block) {
 			return i
 		}

@@ -134,7 +134,11 @@ func (l *Layout) candidates(text []byte) (dialects []Dialect) {
 	if l.Delimiter != "" {
 		return []Dialect{l.Dialect}
 	}
-	for _, delimiter := range usualDelimiters {
+	delimiters := slices.Clone(usualDelimiters)
+	if l.Decimal == "," { // the first is that of a single column, whose numbers it must not split
+		delimiters[0], delimiters[1] = delimiters[1], delimiters[0]
+	}
+	for _, delimiter := range delimiters {
 		d := l.Dialect
 		if d.Delimiter = delimiter; d.check() == nil && (len(dialects) == 0 || bytes.Contains(text, []byte(delimiter))) {
 			dialects = append(dialects, d)
@@ -152,9 +156,11 @@ func (l *Layout) rate(s *sample, o format.Options) *table {
 			search = search[:1]
 		}
 		if row := slices.IndexFunc(search, func(r sampleRow) bool { return namesColumns(r.cells, o.Columns) }); row >= 0 {
-			// A row as full as the header, right above it, may be a record.
 			t.first, declared = row, true
-			t.sure = row == 0 || s.rows[row].afterBlank || s.rows[row-1].filled() != s.rows[row].filled() || s.head[s.rows[row-1].start] == '#'
+			// A row above that is as wide and as full as the header may be a record, or the real header.
+			t.sure = s.rows[row].afterBlank || !slices.ContainsFunc(s.rows[:row], func(r sampleRow) bool {
+				return len(r.cells) == len(s.rows[row].cells) && r.filled() >= s.rows[row].filled() && s.head[r.start] != '#'
+			})
 		} else if o.SkipRows == nil {
 			t.first, t.sure = s.findTable()
 		}
@@ -167,7 +173,7 @@ func (l *Layout) rate(s *sample, o format.Options) *table {
 		misfits = s.misfits(max(0, slices.IndexFunc(s.rows, func(r sampleRow) bool { return len(r.cells) == width })))
 	}
 	if width < 2 {
-		misfits = 0 // so that a single column keeps the comma, and stray separators are noticed
+		misfits = 0 // so that a single column keeps the first delimiter, and stray separators are noticed
 	}
 	t.demerits = [...]int{count(!declared), count(width < 2), count(!t.sure), misfits, t.first}
 	return t

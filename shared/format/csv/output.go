@@ -16,8 +16,8 @@ import (
 type OutputOptions struct {
 	Delimiter string // default ","
 	Header    bool
-	// SingleLine writes for Athena's OpenCSVSerde, which drops a backslash unless it is doubled.
-	// The caller must keep out values with line breaks.
+	// SingleLine asks the caller to keep out values with line breaks, which Athena's OpenCSVSerde
+	// cannot read. It changes no bytes: the table's definition turns that reader's escapes off.
 	SingleLine bool
 }
 
@@ -27,14 +27,11 @@ func NewOutput(schema record.Schema, o OutputOptions, codec compress.Codec, leve
 	if err := d.check(); err != nil {
 		return nil, err
 	}
-	e := encoder{delimiter: d.Delimiter, doubleBackslashes: o.SingleLine}
+	e := encoder{delimiter: d.Delimiter}
 	e.quoteScalars = strings.ContainsFunc(d.Delimiter[:1], func(r rune) bool {
 		return strings.ContainsRune(" +-.:/=", r) || '0' <= r && r <= '9' || 'a' <= r|0x20 && r|0x20 <= 'z'
 	})
 	e.suspects = newByteSet(d.Delimiter[0]&0x7f, '"', '"')
-	if o.SingleLine {
-		e.suspects.c = eachByte * '\\'
-	}
 	var header []byte
 	for i, field := range schema {
 		if field.Spread {
@@ -59,12 +56,11 @@ func NewOutput(schema record.Schema, o OutputOptions, codec compress.Codec, leve
 }
 
 type encoder struct {
-	delimiter         string
-	suspects          byteSet // the delimiter, the quote and perhaps the backslash
-	quoteScalars      bool    // the delimiter can occur in numbers or times
-	doubleBackslashes bool
-	columns           []columnEncoder
-	scratch           []byte
+	delimiter    string
+	suspects     byteSet // the delimiter and the quote
+	quoteScalars bool    // the delimiter can occur in numbers or times
+	columns      []columnEncoder
+	scratch      []byte
 }
 
 type columnEncoder struct {
@@ -172,9 +168,6 @@ func (e *encoder) appendAnyString(dst []byte, s string) []byte {
 	if !e.needsQuotes(s) {
 		return append(dst, s...)
 	}
-	if e.doubleBackslashes {
-		s = strings.ReplaceAll(s, `\`, `\\`)
-	}
 	dst = append(dst, '"')
 	for i := strings.IndexByte(s, '"'); i >= 0; i = strings.IndexByte(s, '"') {
 		dst, s = append(append(dst, s[:i+1]...), '"'), s[i+1:]
@@ -188,5 +181,5 @@ func (e *encoder) needsQuotes(s string) bool {
 		return true
 	}
 	return strings.IndexByte(s, e.delimiter[0]) >= 0 || strings.IndexByte(s, '"') >= 0 || strings.IndexByte(s, '\n') >= 0 ||
-		strings.IndexByte(s, '\r') >= 0 || e.doubleBackslashes && strings.IndexByte(s, '\\') >= 0
+		strings.IndexByte(s, '\r') >= 0
 }

@@ -5,6 +5,7 @@ import (
 	stdcsv "encoding/csv"
 	"encoding/json"
 	"errors"
+	"flag"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/sluice-data/sluice/shared/format"
 )
+
+func init() { _ = flag.Set("rapid.seed", "1") } // the command line overrides it
 
 type tester interface {
 	Fatalf(format string, args ...any)

@@ -164,6 +164,7 @@ func TestRead(t *testing.T) {
 		{"title as wide as the table", "Shop,Elm\nid,n\n1,2\n", declare("id:int n:int"), "error: *`skip_rows` to 1*"},
 		{"title as wide as the table, undeclared", "Sales, March\nid,n\n1,2\n3,4\n", options{}, "error: *`skip_rows` to 1*"},
 		{"title as wide as the table, then a gap", "Sales, March\n\nid,n\n1,2\n", options{}, `id,n ["1","2"]`},
+		{"a value spelled like a column", "key,v\nage,\nname,Bo\nx,y\n", options{Extra: format.ExtraIgnore, Columns: columns("name:string")}, "error: *`skip_rows`*"},
 		{"title with an open quote", "\"Sales\nid,n\n1,2\n", options{SkipRows: new(1)}, `id,n ["1","2"]`},
 		{"header with a gap", ",value\n0,x\n1,y\n", options{}, `_1,value ["0","x"] ["1","y"]`},
 		{"short and long rows", "a,b\n1\n1,2,3\n4,5\n", options{}, `a,b !: the record has 1 field, not 2* !: the record has 3 fields, not 2* ["4","5"]`},
@@ -191,6 +192,7 @@ func TestRead(t *testing.T) {
 		{"repeated name declared", "a,a\n1,2\n", options{Extra: format.ExtraIgnore, Columns: columns("a:int")}, `error: *"a" twice*`},
 		{"both repeats declared", "a,a\n1,2\n", declare("a:int a_2:int"), `a,a_2 [1,2]`},
 		{"exact case wins", "Tier,tier\na,b\n", options{Extra: format.ExtraIgnore, Columns: columns("tier:string")}, `tier ["b"]`},
+		{"one column with decimal commas", "a\n3,14\n", options{Decimal: ",", Columns: columns("a:double")}, `a [3.14]`},
 		{"comma or thousands", "a;b\nx;1,234\n", declare("a:string b:double"), "a,b !b: *`decimal`*"},
 		{"one or a thousand", "a;b\nx;1.000\n", declare("a:string b:int"), "a,b !b: *`thousands`*"},
 		{"thousands not set", "a;b\nx;1,5\ny;1.234\n", declare("a:string b:double"), "a,b [\"x\",1.5] !b: *`thousands`*"},
@@ -282,6 +284,24 @@ func TestSpectrum(t *testing.T) {
 		}
 		if fmt.Sprintf("%q", got) != fmt.Sprintf("%q", want) {
 			t.Errorf("%s: got %q, want %q", path, result, want)
+		}
+	}
+}
+
+// Integers are read straight from the block, which must give what the value parser gives.
+func TestIntegersOfEveryLength(t *testing.T) {
+	for _, kind := range []string{"int", "timestamp"} {
+		o := declare("s:string n:" + kind)
+		o.Columns[1].Formats = []string{"epoch_s"}
+		bare, quoted := "s,n\n", "s,n\n"
+		for size := 1; size <= 20; size++ {
+			digits := "98765432101234567890"[:size]
+			for _, text := range []string{digits, digits, digits, digits, "0" + digits, "-" + digits, digits + ":", "/" + digits, ""} {
+				bare, quoted = bare+"7,"+text+"\n", quoted+`7,"`+text+"\"\n"
+			}
+		}
+		if got, want := read(bare, o, len(bare)), read(quoted, o, len(quoted)); len(got) != 181 || !slices.Equal(got, want) {
+			t.Errorf("%s: got %q, want %q", kind, got, want)
 		}
 	}
 }

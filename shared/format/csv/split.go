@@ -143,7 +143,9 @@ func (d *decoder) splitQuoted(block []byte, start int, marks []fieldEnd, first, 
 			continue
 		} else if c == quote {
 			for {
-				for i++; i < len(marks) && block[marks[i]] == delimiter; i++ {
+				i++
+				for i < len(marks) && block[marks[i]] == delimiter {
+					i++
 				}
 				if i+1 >= len(marks) || block[marks[i]] == '\n' {
 					return 0, i
@@ -194,10 +196,8 @@ func (d *decoder) admit(block []byte, start, first int, e extent) {
 
 // raw returns a field as it stands in the block, or "" if the record stops short of it.
 func (d *decoder) raw(block string, r row, field int) (string, fieldEnd) {
-	start, end := int(r.start), d.ends[int(r.first)+field]
-	if field > 0 {
-		start = d.ends[int(r.first)+field-1].offset() + len(d.delimiter)
-	}
+	start, flagged := d.bounds(&r, field)
+	end := fieldEnd(flagged)
 	if start == end.offset() {
 		return "", end
 	}
