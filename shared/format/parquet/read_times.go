@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"encoding/binary"
+	"math"
 	"slices"
 	"strconv"
 	"time"
@@ -86,7 +87,11 @@ func (d *plainDecoder) moveToUTC(out *values, base int) {
 func (d *plainDecoder) appendInt96(out *values, plain []byte) {
 	for stored := range slices.Chunk(plain, 12) {
 		days := int64(int32(binary.LittleEndian.Uint32(stored[8:]))) - julianEpoch
-		appendInstant(out, time.Unix(days*86400, int64(binary.LittleEndian.Uint64(stored))).UTC())
+		t := time.Unix(days*86400, int64(binary.LittleEndian.Uint64(stored)))
+		if days <= math.MinInt64/value.MicrosPerDay && days > -1<<27 {
+			t = time.UnixMicro(t.UnixMicro()) // Spark's latest years overflow into these; overflow back
+		}
+		appendInstant(out, t.UTC())
 	}
 }
 

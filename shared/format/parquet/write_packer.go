@@ -247,7 +247,7 @@ func (p *packer) writePages(encoding pq.Encoding, size int, appendNext func(page
 			page = p.appendLevels(page, c.defs[from:to], c.maxDef)
 		}
 		w.page = appendNext(page, count)
-		w.dataPage(encoding, to-from, len(page))
+		w.dataPage(encoding, to-from)
 		from = to
 	}
 }

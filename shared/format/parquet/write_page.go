@@ -38,14 +38,23 @@ func (w *pageWriter) begin(out []byte, l *leaf) {
 	w.leaf, w.out, w.bytes, w.err = l, out, 0, nil
 }
 
+// pageBytes is the size to aim for: one that stays in the cache, yet gives the codec room to find
+// repeats. Snappy is fastest below 64 KiB, and only strings shrink further above that.
+func (w *pageWriter) pageBytes() int {
+	if w.codec == pq.Snappy && w.leaf.physical != pq.ByteArray {
+		return 60 << 10
+	}
+	return 256 << 10
+}
+
 func (w *pageWriter) dictionaryPage(values []byte, count int) {
 	w.header = pageHeader{Type: pq.DictionaryPage}
 	w.header.Dictionary.Set(dictionaryPage{Values: int32(count), Encoding: pq.PlainDictionary})
 	w.write(values)
 }
 
-// dataPage writes w.page, whose values begin at an offset.
-func (w *pageWriter) dataPage(encoding pq.Encoding, levels, _ int) {
+// dataPage writes w.page.
+func (w *pageWriter) dataPage(encoding pq.Encoding, levels int) {
 	w.header = pageHeader{Type: pq.DataPage}
 	w.header.Data.Set(dataPage{Levels: int32(levels), Encoding: encoding, Definition: pq.RLE, Repetition: pq.RLE})
 	w.write(w.page)
@@ -85,14 +94,6 @@ func outputCodec(codec compress.Codec, level int) (pq.CompressionCodec, error) {
 	default:
 		return 0, fmt.Errorf("%q is not a compression for Parquet; use snappy, zstd, gzip or none", codec)
 	}
-}
-
-// pageBytes is the size to aim for: one that stays in the cache, yet gives the codec its window.
-func (c *compressor) pageBytes() int {
-	if c.codec == pq.Snappy {
-		return 60 << 10
-	}
-	return 512 << 10
 }
 
 // compress returns bytes that last until its next call.
