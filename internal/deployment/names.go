@@ -55,7 +55,7 @@ const PipelineFile = "pipeline.yaml"
 
 // The functions' environment variables.
 const (
-	EnvName        = "SLUICE_NAME"
+	EnvFileName    = "SLUICE_FILE_NAME"  // what the user calls the pipeline file, which gives its default name
 	EnvEpoch       = "SLUICE_EPOCH"      // when the stack was synthesized, in RFC 3339
 	EnvSplitSize   = "SLUICE_SPLIT_SIZE" // bytes in a range; a larger file goes to the state machine
 	EnvWorkBucket  = "SLUICE_WORK_BUCKET"
@@ -63,11 +63,12 @@ const (
 	EnvLoadMachine = "SLUICE_LOAD_MACHINE"
 )
 
-// The work bucket's folders. Everything under RunsPrefix expires.
+// The work bucket's keys. Everything under RunsPrefix expires.
 const (
 	RunsPrefix      = "runs/"
 	LoadsPrefix     = RunsPrefix + "load/"
 	ReprocessPrefix = RunsPrefix + "reprocess/"
+	DeployedKey     = "first-deployed.json"
 )
 
 // The CloudWatch metrics, each with the pipeline's name as its one dimension.
