@@ -14,7 +14,7 @@ type feed interface {
 	newTap() (tap, error)
 	// outcome gives the cursors and lines of what was taken.
 	outcome() Outcome
-	io.Closer
+	Close()
 }
 
 // tap is one goroutine's connection to a feed. The lines of its errors count from the range's start.
@@ -40,7 +40,7 @@ func (s source) openFeed(r Range, o ReadOptions) (feed, error) {
 
 type textFeed struct {
 	cutter
-	io.Closer
+	closer     io.Closer
 	start, end int64
 	wanted     []format.Column
 }
@@ -54,7 +54,7 @@ func (s source) openText(r Range, wanted []format.Column) (*textFeed, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &textFeed{Closer: text, end: r.End, wanted: wanted}
+	f := &textFeed{closer: text, end: r.End, wanted: wanted}
 	f.cutter = cutter{text: text, syntax: s.plan.Streams[r.Stream].syntax(), offset: offset, block: blockBytes}
 	if s.plan.Codec == compress.None {
 		f.block = int(min(blockBytes, s.Size()+1))
@@ -68,6 +68,8 @@ func (s source) openText(r Range, wanted []format.Column) (*textFeed, error) {
 	f.start = f.offset
 	return f, nil
 }
+
+func (f *textFeed) Close() { f.closer.Close() }
 
 func (f *textFeed) outcome() Outcome { return Outcome{Start: f.start, End: f.offset, Lines: f.lines} }
 

@@ -42,7 +42,7 @@ func (l *Lane) Encode(b *record.Batch) error {
 		l.stored = append(l.stored, b.Columns[at])
 	}
 	if shape.options.Format == format.CSV && shape.options.CSV.SingleLine {
-		if err := l.refuseLineBreaks(b.Sources); err != nil {
+		if err := l.refuseMisread(b.Sources); err != nil {
 			return err
 		}
 	}
@@ -66,14 +66,16 @@ func (l *Lane) encode(path string, rows []int32) {
 	l.encode(path, rows[len(rows)/2:])
 }
 
-func (l *Lane) refuseLineBreaks(sources []int32) error {
+// refuseMisread finds what Athena's CSV reader gets wrong: line breaks, and the character that the
+// catalog gives it as an escape.
+func (l *Lane) refuseMisread(sources []int32) error {
 	for i := range l.stored {
 		v := &l.stored[i]
 		for row, s := range v.Strings {
-			if !v.IsNull(row) && strings.ContainsAny(s, "\r\n") {
+			if !v.IsNull(row) && strings.ContainsAny(s, "\r\n\x10") {
 				return &RowError{record.Fault{Source: sources[row], Column: l.writer.shape.Stored[i].Name,
-					Reason: "the value has a line break, which Athena reads as two CSV rows; " +
-						"write Parquet or JSON Lines (output.format: parquet or jsonl), or replace the break in the query"}}
+					Reason: "the value has a line break (or the character U+0010), which Athena misreads in CSV; " +
+						"write Parquet or JSON Lines (output.format: parquet or jsonl), or replace it in the query"}}
 			}
 		}
 	}

@@ -99,7 +99,8 @@ func (s *Shape) NewWriter(ctx context.Context, t Target) *Writer {
 	w.bestPiece = int(min(int64(best), s.options.FileSize/4, w.bufferLimit/int64(2*t.Threads+2)))
 	w.leastPiece = max(min(least, w.bestPiece/2), 1)
 	if !t.Sole {
-		w.leastFile = min(smallFile, s.options.FileSize/2)
+		// Pieces shed their framing when they join a file, hence the margin.
+		w.leastFile = min(smallFile, s.options.FileSize/2) * 5 / 4
 	}
 	return w
 }
