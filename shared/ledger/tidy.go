@@ -172,6 +172,11 @@ func (s survey) addUploads(ctx context.Context, place Place) error {
 			left := s.of(a)
 			left.uploads[a] = append(left.uploads[a], upload{place.Store, pending})
 			left.suspect = true
+		} else if pending.Abandoned {
+			// Such as the temporary file of a write to the ledger.
+			if err := place.Store.Abort(ctx, pending.Staged); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

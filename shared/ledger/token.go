@@ -61,4 +61,4 @@ func attemptOf(key string) (attempt, bool) {
 }
 
 func markerName(token string) string  { return openFolder + token }
-func rejectsName(token string) string { return rejectsFolder + token + ".jsonl" }
+func rejectsName(token string) string { return rejectsFolder + token + ".jsonl.gz" }
