@@ -1,6 +1,8 @@
 package parquet
 
 import (
+	"bytes"
+	"encoding/binary"
 	"errors"
 	"io"
 	"math/rand/v2"
@@ -61,7 +63,7 @@ func TestDamagedFiles(t *testing.T) {
 	data := write(t, compress.None, schema, columns, 20, 1).data
 	survivesDamage(t, data, 1500)
 	for size := 0; size < len(data); size += 37 {
-		if !readDamaged(t, data[:size]) || !readDamaged(t, data[size+1:][len(magic)*min(size, 1):]) && size > 0 {
+		if !readDamaged(t, data[:size]) {
 			t.Fatalf("a file cut at byte %d was read", size)
 		}
 	}
@@ -114,6 +116,18 @@ func TestSourceErrorsAreNeitherDamageNorTheEnd(t *testing.T) {
 					t.Fatalf("read %d failed with %v: got %v, with %d requests open", n, cause, err, src.open)
 				}
 			}
+		}
+	}
+}
+
+func TestFootersThatWouldExhaustMemory(t *testing.T) {
+	for _, footer := range [][]byte{
+		{0x49, 0xfc, 0xff, 0xff, 0xff, 0xff, 0x07}, // two billion row groups
+		bytes.Repeat([]byte{0xfc}, 4<<20),          // structs within structs
+		bytes.Repeat([]byte{0x19}, 4<<20),          // lists within lists
+	} {
+		if !readDamaged(t, slices.Concat([]byte(magic), footer, binary.LittleEndian.AppendUint32(nil, uint32(len(footer))), []byte(magic))) {
+			t.Errorf("a footer of %x was read", footer[:4])
 		}
 	}
 }

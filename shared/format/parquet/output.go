@@ -44,7 +44,7 @@ func (o *output) Extension() string { return ".parquet" }
 
 // PieceBytes grows with the number of columns, since each pays for its own dictionary and metadata.
 func (o *output) PieceBytes() (least, best int) {
-	best = min(max(8<<20, len(o.leaves)<<17), 16<<20)
+	best = min(max(12<<20, len(o.leaves)<<17), 16<<20)
 	return best / 4, best
 }
 

@@ -22,6 +22,7 @@ type workspace struct {
 	expander
 	thrift  *thriftGuard
 	body    []byte
+	entries []byte // a dictionary page, until it is decoded
 	numbers []int32
 }
 
@@ -98,9 +99,9 @@ func (c *cursor) readPage() (*pageHeader, []byte, error) {
 }
 
 // inflate returns a page's bytes, of which the first few may be stored as they are.
-func (c *cursor) inflate(header *pageHeader, body []byte, uncompressed int) ([]byte, error) {
-	c.inflated = record.Resize(c.inflated, int(header.Bytes)+padding)
-	data := c.inflated[:header.Bytes]
+func (c *cursor) inflate(buffer *[]byte, header *pageHeader, body []byte, uncompressed int) ([]byte, error) {
+	*buffer = record.Resize(*buffer, int(header.Bytes)+padding)
+	data := (*buffer)[:header.Bytes]
 	if uncompressed > min(len(body), len(data)) {
 		return nil, errPageSize
 	}
@@ -109,7 +110,7 @@ func (c *cursor) inflate(header *pageHeader, body []byte, uncompressed int) ([]b
 }
 
 func (c *cursor) openDictionary(header *pageHeader, body []byte) error {
-	plain, err := c.inflate(header, body, 0)
+	plain, err := c.inflate(&c.entries, header, body, 0)
 	if err != nil {
 		return err
 	}
@@ -128,7 +129,7 @@ func (c *cursor) openDictionary(header *pageHeader, body []byte) error {
 }
 
 func (c *cursor) openPage(header *pageHeader, body []byte) error {
-	data, err := c.inflate(header, body, 0)
+	data, err := c.inflate(&c.inflated, header, body, 0)
 	if err != nil {
 		return err
 	}
@@ -175,7 +176,7 @@ func (c *cursor) openPageV2(header *pageHeader, body []byte) error {
 	if v2.Compressed.Valid && !v2.Compressed.V {
 		uncompressed = int(header.Bytes)
 	}
-	data, err := c.inflate(header, body, uncompressed)
+	data, err := c.inflate(&c.inflated, header, body, uncompressed)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"math"
 	"math/big"
@@ -10,7 +11,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/cockroachdb/apd/v3"
-	"github.com/google/uuid"
 	"github.com/parquet-go/bitpack/unsafecast"
 	pq "github.com/parquet-go/parquet-go/format"
 
@@ -164,7 +164,7 @@ func (d *plainDecoder) finishBytes(out *values, row int, text string) {
 		}
 		out.Strings = append(out.Strings, out.arena.Keep(jsonpath.AppendCompact(out.arena.Tail(), text)))
 	case asUUID:
-		out.Strings = append(out.Strings, uuid.UUID(record.Bytes(text)).String())
+		out.Strings = append(out.Strings, out.arena.Keep(appendUUID(out.arena.Tail(), record.Bytes(text))))
 	case asFloat16:
 		out.Floats = append(out.Floats, float16(binary.LittleEndian.Uint16(record.Bytes(text))))
 	default:
@@ -175,15 +175,7 @@ func (d *plainDecoder) finishBytes(out *values, row int, text string) {
 // appendDecimal takes a big-endian integer in two's complement.
 func (d *plainDecoder) appendDecimal(out *values, row int, digits string) {
 	const widest = 64 // bytes; more than any precision needs
-	var n record.Int128
-	if len(digits) > 0 {
-		n = record.Int128Of(int64(int8(digits[0])) >> 7)
-	}
-	fits := true
-	for i := range len(digits) {
-		fits = fits && n.Hi>>55 == n.Hi>>63
-		n = record.Int128{Hi: n.Hi<<8 | int64(n.Lo>>56), Lo: n.Lo<<8 | uint64(digits[i])}
-	}
+	n, fits := int128(digits)
 	switch {
 	case d.typ.Kind == record.Decimal:
 		if out.Decimals = append(out.Decimals, n); fits && value.FitsPrecision(n, d.typ.Precision) {
@@ -202,12 +194,36 @@ func (d *plainDecoder) appendDecimal(out *values, row int, digits string) {
 	}
 }
 
+func int128(digits string) (n record.Int128, fits bool) {
+	if len(digits) > 0 {
+		n = record.Int128Of(int64(int8(digits[0])) >> 7)
+	}
+	fits = true
+	for ; len(digits) >= 8; digits = digits[8:] {
+		_, narrow := n.Int64()
+		n, fits = record.Int128{Hi: int64(n.Lo), Lo: binary.BigEndian.Uint64(record.Bytes(digits))}, fits && narrow
+	}
+	for i := range len(digits) {
+		fits = fits && n.Hi>>55 == n.Hi>>63
+		n = record.Int128{Hi: n.Hi<<8 | int64(n.Lo>>56), Lo: n.Lo<<8 | uint64(digits[i])}
+	}
+	return n, fits
+}
+
 func wideDecimal(digits string, scale int) string {
 	n := new(big.Int).SetBytes(record.Bytes(digits))
 	if len(digits) > 0 && int8(digits[0]) < 0 {
 		n.Sub(n, new(big.Int).Lsh(big.NewInt(1), uint(8*len(digits))))
 	}
 	return apd.NewWithBigInt(new(apd.BigInt).SetMathBigInt(n), int32(-scale)).Text('f')
+}
+
+func appendUUID(dst, id []byte) []byte {
+	dst = hex.AppendEncode(dst, id[:4])
+	for _, part := range [...][]byte{id[4:6], id[6:8], id[8:10], id[10:]} {
+		dst = hex.AppendEncode(append(dst, '-'), part)
+	}
+	return dst
 }
 
 func float16(half uint16) float64 {

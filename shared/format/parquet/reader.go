@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	blockBytes = 512 << 10
+	blockBytes = 1 << 20
 	blockRows  = 8192
 )
 

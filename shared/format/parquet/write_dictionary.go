@@ -85,7 +85,7 @@ func indexDense[T int32 | int64](d *dictionary, values []T, least T, span int) b
 	}
 	// Compressed, a value of a narrow range takes about 32 bits in a dictionary and a few more outside it.
 	width := int(unsafe.Sizeof(least))
-	if len(values) < minDictionaryValues || 32*count+bits.Len(uint(count))*len(values) > (28+width)*len(values) {
+	if len(values) < minDictionaryValues || 32*count+bits.Len(uint(count))*len(values) > (24+2*width)*len(values) {
 		return false
 	}
 	d.numbers, d.indexes = record.Resize(d.numbers, span), record.Resize(d.indexes, len(values))
