@@ -81,7 +81,7 @@ func (flags Overrides) parse(data []byte, path string) (*Pipeline, error) {
 
 func (p *Pipeline) finish(flags Overrides) (*Pipeline, error) {
 	err := firstError(func() error { return p.override(flags) },
-		p.checkSource, p.checkColumns, p.checkOutput, p.checkPlaces, p.checkCatalog, p.checkDeploy)
+		p.checkSource, p.checkColumns, p.checkOutput, p.checkPlaces, p.checkCatalog, p.checkQuery, p.checkDeploy)
 	if err != nil {
 		return nil, err
 	}
