@@ -47,6 +47,9 @@ type Column struct {
 	From     string   `json:"from,omitempty"`    // a header name or a JSON path; default: Name
 	Formats  []string `json:"formats,omitempty"` // of a date or timestamp; default: ISO 8601
 	Optional bool     `json:"optional,omitempty"`
+	// Inferred says that a sample chose the type, so a value that would lose by it, such as 007
+	// in an int, does not fit.
+	Inferred bool `json:"inferred,omitempty"`
 	// Without lists the keys that a Spread column leaves out of the record.
 	Without []string `json:"without,omitempty"`
 }

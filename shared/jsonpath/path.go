@@ -39,6 +39,14 @@ func Parse(text string) (Path, error) {
 	return path, nil
 }
 
+// KeyPath spells the path that leads to one key.
+func KeyPath(key string) string {
+	if strings.TrimSpace(key) != "" && !strings.ContainsAny(key, `.["*$`) {
+		return key
+	}
+	return `"` + strings.ReplaceAll(key, `"`, `""`) + `"`
+}
+
 func parseStep(text string) (step Step, rest string, err error) {
 	opener, rest := text[0], text[1:]
 	switch {

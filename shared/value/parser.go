@@ -19,16 +19,20 @@ type Options struct {
 	Thousands string
 	// DoubtGroups refuses an int such as 1.000, where nothing says whether that is one or a thousand.
 	DoubtGroups bool
+	// Inferred refuses a numeral that would lose something as a number, such as 007. Those
+	// refusals are reported before the others.
+	Inferred bool
 }
 
 // Parser turns texts into values of one type. It is for one goroutine.
 type Parser struct {
-	typ     record.Type
-	style   numberStyle
-	formats []string
-	times   []timeReader
-	clock   zoneClock
-	advice  [faultCount]string
+	typ      record.Type
+	style    numberStyle
+	lossless bool
+	formats  []string
+	times    []timeReader
+	clock    zoneClock
+	advice   [faultCount]string
 
 	arena              record.Arena
 	unquoted           []string
@@ -43,6 +47,7 @@ func NewParser(t record.Type, o Options) (*Parser, error) {
 	}
 	style.doubtGroups = o.DoubtGroups
 	p := &Parser{typ: t, style: style, formats: o.Formats, clock: newZoneClock(o.Zone)}
+	p.lossless = o.Inferred && (t.Kind == record.Int || t.Kind == record.Double || t.Kind == record.Decimal)
 	if t.Kind == record.Date || t.Kind == record.Timestamp {
 		if p.times, err = newTimeReaders(o.Formats); err != nil {
 			return nil, err
@@ -91,6 +96,9 @@ func (p *Parser) Parse(texts []string, out *record.Vector, bad func(row int, rea
 // parseScalars alternates between a fast loop and the general path. If the texts came from JSON,
 // values is that JSON: its bare numbers are plain, however the source spells those in strings.
 func (p *Parser) parseScalars(texts []string, out *record.Vector, values []string, bad func(int, string)) {
+	if p.lossless {
+		p.refuseLosses(texts, out, bad)
+	}
 	out.Texts = out.Texts[:0]
 	if p.keepsTexts() {
 		out.Texts = append(out.Texts, texts...)

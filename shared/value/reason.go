@@ -31,8 +31,11 @@ func Quote(s string) string { return string(appendQuoted(nil, s)) }
 
 // NotUTF8 is the reason that a reader gives for text in another encoding.
 func NotUTF8(s string) string {
-	return Quote(s) + " is not UTF-8; set `encoding`, such as windows-1252 or latin1"
+	return Quote(s) + " is not UTF-8; " + EncodingAdvice
 }
+
+// EncodingAdvice ends every reason that is about text in another encoding.
+const EncodingAdvice = "set `encoding` (--encoding), such as windows-1252 or latin1"
 
 func appendQuoted(dst []byte, s string) []byte {
 	const most = 60

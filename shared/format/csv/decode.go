@@ -38,9 +38,10 @@ type decoder struct {
 
 // column is a wanted column.
 type column struct {
-	field  int // index in the header, absentField or rescuedFields
-	parser *value.Parser
-	bad    func(row int, reason string)
+	field    int // index in the header, absentField or rescuedFields
+	parser   *value.Parser
+	inferred bool
+	bad      func(row int, reason string)
 }
 
 const (
@@ -79,7 +80,8 @@ func (l *Layout) NewDecoder(wanted []format.Column) (format.Decoder, error) {
 		}
 		c := column{field: rescuedFields, bad: func(row int, reason string) { d.reject(row, offered[i].Name, reason) }}
 		if i < len(l.Columns) {
-			c.field, options.Formats = l.Fields[i], l.Columns[i].Formats
+			c.field, options.Formats, options.Inferred = l.Fields[i], l.Columns[i].Formats, l.Columns[i].Inferred
+			c.inferred = options.Inferred
 			if c.parser, err = value.NewParser(offered[i].Type, options); err != nil {
 				return nil, fmt.Errorf("column %q: %w", want.Name, err)
 			}

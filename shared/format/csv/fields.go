@@ -52,7 +52,7 @@ func (d *decoder) fillInts(v *record.Vector, c *column, block string) {
 	odd.indexes, odd.rows = odd.indexes[:0], odd.rows[:0]
 	unit, limit := c.parser.IntUnit()
 	for i := 0; ; i++ {
-		if i += d.plainInts(v.Ints[i:], d.rows[i:], c.field, record.Bytes(block), unit, limit); i == len(d.rows) {
+		if i += d.plainInts(v.Ints[i:], d.rows[i:], c, record.Bytes(block), unit, limit); i == len(d.rows) {
 			break
 		}
 		odd.indexes, odd.rows = append(odd.indexes, int32(i)), append(odd.rows, d.rows[i])
@@ -71,12 +71,13 @@ func (d *decoder) fillInts(v *record.Vector, c *column, block string) {
 }
 
 // plainInts converts fields of 1 to 16 digits, and returns how many came before any other.
-func (d *decoder) plainInts(out []int64, rows []row, field int, block []byte, unit int64, limit uint64) int {
+func (d *decoder) plainInts(out []int64, rows []row, c *column, block []byte, unit int64, limit uint64) int {
 	out = out[:len(rows)]
+	field, inferred := c.field, c.inferred
 	for i := range rows {
 		start, end := d.bounds(&rows[i], field)
 		size := uint(end - start)
-		if size-1 > 15 || end < 16 || end > len(block) {
+		if size-1 > 15 || end < 16 || end > len(block) || inferred && size > 1 && block[start] == '0' {
 			return i
 		}
 		window := (*[16]byte)(block[end-16 : end])

@@ -68,7 +68,7 @@ func (l *Layout) skipLines(head []byte, atEOF bool, skipRows *int) (from int, er
 		end, next, found := lines.Next(head, from, atEOF)
 		switch {
 		case line == 0 && bytes.Count(head[:end], []byte{0}) > end/4 && l.Delimiter != "\x00":
-			return 0, format.Failf(1, "the line is full of zero bytes; if the file is text, set `encoding`, such as utf-16le")
+			return 0, format.Failf(1, "the line is full of zero bytes; if the file is text, set `encoding` (--encoding), such as utf-16le")
 		case next-from > format.MaxRecordBytes:
 			return 0, format.Failf(int64(line+1), longLine, format.MaxRecordBytes>>20)
 		case !ok || !found:
@@ -121,7 +121,7 @@ func (l *Layout) chooseTable(head []byte, from int, atEOF bool, o format.Options
 	slices.SortStableFunc(tables, func(a, b *table) int { return slices.Compare(a.demerits[:], b.demerits[:]) })
 	best := tables[0]
 	if len(tables) > 1 && tables[1].demerits == best.demerits && len(best.rows[best.first].cells) > 1 {
-		return nil, best.failf(best.first, "could be split at %q or at %q; set `delimiter`", best.Delimiter, tables[1].Delimiter)
+		return nil, doubtDelimiter(best.failf(best.first, "could be split at %q or at %q; set `delimiter`", best.Delimiter, tables[1].Delimiter), best.Delimiter)
 	}
 	if l.Delimiter == "" && best.hasPaddedQuotes() {
 		l.Delimiter = best.Delimiter + " "
@@ -252,17 +252,20 @@ func (l *Layout) doubtHeader(t *table, o format.Options) error {
 	case header.flaw != sound:
 		return t.failf(t.first, "should be the header, but its quotes do not pair up; check `delimiter`, `quote`, `escape` and `skip_rows`")
 	case !t.sure:
-		return t.failf(0, "may be a title or the header; set `skip_rows` to %d if line %d is the header, else to %d, and check `delimiter`",
+		err := t.failf(0, "may be a title or the header; set `skip_rows` to %d if line %d is the header, else to %d, and check `delimiter`",
 			t.line(header)-1, t.line(header), t.line(t.rows[0])-1)
+		return &Doubt{err, "skip_rows", func(o *format.Options) { o.SkipRows = new(int(t.line(header)) - 1) }}
 	case named:
 		return nil
 	case data && o.Header == nil:
-		return t.failf(t.first, "looks like data, not column names; set `header` to false, or to true if these are the names")
+		err := t.failf(t.first, "looks like data, not column names; set `header` to false, or to true if these are the names")
+		return &Doubt{err, "header", func(o *format.Options) { o.Header = new(false) }}
 	case o.Quote == nil && len(text) > 2 && !slices.ContainsFunc(header.cells, func(c string) bool { return len(c) < 2 || c[0] != '\'' || c[len(c)-1] != '\'' }):
-		return t.failf(t.first, "has its names in single quotes; set `quote` to \"'\"")
+		err := t.failf(t.first, "has its names in single quotes; set `quote` to \"'\"")
+		return &Doubt{err, "quote", func(o *format.Options) { o.Quote = new("'") }}
 	case o.Delimiter == "":
 		if other := t.unusualDelimiter(); other != "" {
-			return t.failf(t.first, "seems to be split at %q; set `delimiter`", other)
+			return doubtDelimiter(t.failf(t.first, "seems to be split at %q; set `delimiter`", other), other)
 		}
 	}
 	return nil

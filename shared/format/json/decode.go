@@ -76,7 +76,7 @@ func (l *Layout) NewDecoder(wanted []format.Column) (format.Decoder, error) {
 		if err != nil {
 			return nil, err
 		}
-		options.Formats = w.Formats
+		options.Formats, options.Inferred = w.Formats, w.Inferred
 		if c.parser, err = value.NewParser(c.Type, options); err != nil {
 			return nil, fmt.Errorf("column %s: %w", c.Name, err)
 		}

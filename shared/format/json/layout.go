@@ -25,6 +25,10 @@ type Layout struct {
 	// Decimal and Thousands apply to numbers that are written as strings.
 	Decimal   string `json:"decimal,omitempty"`
 	Thousands string `json:"thousands,omitempty"`
+
+	// Wrapper is the path of an array of objects in the first document, if there is one and no
+	// columns are declared. It may be where the real records are.
+	Wrapper string `json:"-"`
 }
 
 var everyElement = jsonpath.Step{IsIndex: true, Wildcard: true}
@@ -49,6 +53,10 @@ func Inspect(head []byte, atEOF bool, o format.Options) (*Layout, error) {
 	}
 	if l.Splittable() {
 		l.Start = int64(strings.LastIndexByte(text[:start], '\n') + 1)
+		if len(l.Columns) == 0 {
+			const depth = 3
+			l.Wrapper, _ = findWrapper(&jsonpath.Scanner{Text: text}, start, depth)
+		}
 		return l, l.refuseWrapper(text[start:])
 	}
 	w := l.newWalker(text)

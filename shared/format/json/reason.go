@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sluice-data/sluice/shared/jsonpath"
+	"github.com/sluice-data/sluice/shared/value"
 )
 
 // syntaxReason says what is wrong with a bad record. It looks at nothing else, so that the reason
@@ -26,7 +27,7 @@ func encodingReason(text string) string {
 	for {
 		r, size := utf8.DecodeRuneInString(text[i:])
 		if r == utf8.RuneError && size == 1 {
-			return fmt.Sprintf("byte 0x%02X at %s of the record is not UTF-8; set `encoding` to the file's", text[i], position(text, i))
+			return fmt.Sprintf("byte 0x%02X at %s of the record is not UTF-8; %s", text[i], position(text, i), value.EncodingAdvice)
 		}
 		i += size
 	}
