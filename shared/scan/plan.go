@@ -223,5 +223,5 @@ func guessFormat(name string, head []byte) format.Name {
 }
 
 func errLongRecord(line int64) error {
-	return format.Failf(line, "a record is longer than the limit of %d MiB; check source.format, and that the file has line breaks", format.MaxRecordBytes>>20)
+	return format.Failf(line, "a record is longer than the limit of %d MiB; check source.format, and that the file has line breaks; for JSON around an array of records, set source.records", format.MaxRecordBytes>>20)
 }
