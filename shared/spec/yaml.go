@@ -77,14 +77,14 @@ func (o *origin) pairs(key string, node *yaml.Node) ([]pair, error) {
 		name, value := unalias(entry[0]), unalias(entry[1])
 		switch {
 		case name.ShortTag() == "!!merge":
-			if value.Kind != yaml.MappingNode || value.Line >= node.Line {
+			if value.Kind != yaml.MappingNode || value.Line >= node.Line || seen["<<"] > 0 {
 				return nil, o.errorAt(name.Line, "<< takes the alias of one earlier mapping")
 			}
 			more, err := o.pairs(key, value)
 			if err != nil {
 				return nil, err
 			}
-			merged = more
+			merged, seen["<<"] = more, name.Line
 		case len(own) > 0 && isBlank(value) && decimalTail.MatchString(name.Value) && decimalHead.MatchString(own[len(own)-1].value.Value):
 			// Between braces, YAML cuts decimal(10,2) at its comma.
 			last := &own[len(own)-1]
