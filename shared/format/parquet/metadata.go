@@ -12,6 +12,9 @@ import (
 
 const magic = "PAR1"
 
+// plainDictionary is the name for dictionary encoding that readers of every age know.
+const plainDictionary = pq.PlainDictionary //nolint:staticcheck // deprecated in favour of a name that old readers lack
+
 var compact thrift.CompactProtocol
 
 // The structs below are the parts of parquet.thrift that Sluice uses. Unlike parquet-go's, they

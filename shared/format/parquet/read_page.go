@@ -115,7 +115,7 @@ func (c *cursor) openDictionary(header *pageHeader, body []byte) error {
 		return err
 	}
 	count, encoding := int(header.Dictionary.V.Values), header.Dictionary.V.Encoding
-	if count < 0 || count > len(plain) || c.physical == pq.Boolean || encoding != pq.Plain && encoding != pq.PlainDictionary {
+	if count < 0 || count > len(plain) || c.physical == pq.Boolean || encoding != pq.Plain && encoding != plainDictionary {
 		return errors.New("a dictionary is garbled")
 	}
 	// Blocks point into the dictionary's strings, so their memory is never used again.
@@ -193,7 +193,7 @@ func (c *cursor) openValues(data []byte, encoding pq.Encoding, levels int) (err 
 	p.levels, p.plain, p.lookup, p.indexes, p.levelBytes = levels, nil, nil, runs{}, 0
 	switch {
 	case len(data) == 0: // only nulls
-	case encoding == pq.PlainDictionary || encoding == pq.RLEDictionary:
+	case encoding == plainDictionary || encoding == pq.RLEDictionary:
 		if !c.hasDictionary || data[0] > 32 {
 			return errors.New("a page refers to no dictionary")
 		}

@@ -184,7 +184,7 @@ func (p *packer) appendChunk(dst []byte) ([]byte, chunkMeta, error) {
 	if indexed {
 		w.dictionaryPage(d.values, d.count)
 		meta.DataOffset = int64(len(w.out) - len(dst))
-		meta.Encodings[0] = pq.PlainDictionary
+		meta.Encodings[0] = plainDictionary
 		p.writeIndexes()
 	} else {
 		p.writePlain(&bounds)
@@ -198,7 +198,7 @@ func (p *packer) appendChunk(dst []byte) ([]byte, chunkMeta, error) {
 func (p *packer) writeIndexes() {
 	indexes := p.dictionary.indexes
 	width := max(bits.Len(uint(p.dictionary.count-1)), 1)
-	p.writePages(pq.PlainDictionary, len(indexes)*width/8, func(page []byte, count int) []byte {
+	p.writePages(plainDictionary, len(indexes)*width/8, func(page []byte, count int) []byte {
 		p.encoded, _ = (&rle.Encoding{BitWidth: width}).EncodeInt32(p.encoded, indexes[:count]) // fails only past 32 bits
 		indexes = indexes[count:]
 		return append(append(page, byte(width)), p.encoded...)

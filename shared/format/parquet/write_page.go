@@ -49,7 +49,7 @@ func (w *pageWriter) pageBytes() int {
 
 func (w *pageWriter) dictionaryPage(values []byte, count int) {
 	w.header = pageHeader{Type: pq.DictionaryPage}
-	w.header.Dictionary.Set(dictionaryPage{Values: int32(count), Encoding: pq.PlainDictionary})
+	w.header.Dictionary.Set(dictionaryPage{Values: int32(count), Encoding: plainDictionary})
 	w.write(values)
 }
 
