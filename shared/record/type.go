@@ -93,6 +93,15 @@ func (s Schema) Index(name string) int {
 	return slices.IndexFunc(s, func(f Field) bool { return strings.EqualFold(f.Name, name) })
 }
 
+// Pick lists the columns at the given positions.
+func (s Schema) Pick(columns []int) Schema {
+	picked := make(Schema, len(columns))
+	for i, column := range columns {
+		picked[i] = s[column]
+	}
+	return picked
+}
+
 // Names lists the column names in order.
 func (s Schema) Names() []string {
 	names := make([]string, len(s))

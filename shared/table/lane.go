@@ -28,7 +28,7 @@ type fragment struct {
 
 // NewLane adds a lane.
 func (w *Writer) NewLane() *Lane {
-	return &Lane{writer: w, encoder: w.shape.output.NewEncoder(), grouper: grouper{names: w.shape.Keys.Names()}}
+	return &Lane{writer: w, encoder: w.shape.output.NewEncoder(), grouper: grouper{names: w.shape.schema.Pick(w.shape.options.Partition).Names()}}
 }
 
 // Encode turns a batch into raw rows. A row that the table cannot hold is a *RowError.
@@ -38,15 +38,15 @@ func (l *Lane) Encode(b *record.Batch) error {
 		return nil
 	}
 	shape := l.writer.shape
-	for _, at := range shape.storedAt {
+	for _, at := range shape.options.Stored {
 		l.stored = append(l.stored, b.Columns[at])
 	}
-	if shape.options.Format == format.CSV && shape.options.CSV.SingleLine {
+	if shape.options.SingleLine {
 		if err := l.refuseMisread(b.Sources); err != nil {
 			return err
 		}
 	}
-	groups, err := l.grouper.split(b, shape.keysAt)
+	groups, err := l.grouper.split(b, shape.options.Partition)
 	for _, g := range groups {
 		l.encode(g.path, g.rows)
 	}
@@ -69,11 +69,12 @@ func (l *Lane) encode(path string, rows []int32) {
 // refuseMisread finds what Athena's CSV reader gets wrong: line breaks, and the character that the
 // catalog gives it as an escape.
 func (l *Lane) refuseMisread(sources []int32) error {
+	shape := l.writer.shape
 	for i := range l.stored {
 		v := &l.stored[i]
 		for row, s := range v.Strings {
 			if !v.IsNull(row) && strings.ContainsAny(s, "\r\n\x10") {
-				return &RowError{record.Fault{Source: sources[row], Column: l.writer.shape.Stored[i].Name,
+				return &RowError{record.Fault{Source: sources[row], Column: shape.schema[shape.options.Stored[i]].Name,
 					Reason: "the value has a line break (or the character U+0010), which Athena misreads in CSV; " +
 						"write Parquet or JSON Lines (output.format: parquet or jsonl), or replace it in the query"}}
 			}

@@ -6,9 +6,6 @@
 package table
 
 import (
-	"errors"
-	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/sluice-data/sluice/shared/format"
@@ -18,69 +15,43 @@ import (
 	"github.com/sluice-data/sluice/shared/format/parquet"
 	"github.com/sluice-data/sluice/shared/format/text"
 	"github.com/sluice-data/sluice/shared/record"
-	"github.com/sluice-data/sluice/shared/suggest"
 )
 
 // Options says how a table's files look.
 type Options struct {
-	Format               format.Name
-	Codec                compress.Codec
-	Level                int
-	CSV                  csv.OutputOptions
-	PartitionBy          []string
-	KeepPartitionColumns bool
-	FileSize             int64
+	Format format.Name
+	Codec  compress.Codec
+	Level  int
+	CSV    csv.OutputOptions
+	// SingleLine refuses values that Athena's CSV reader would get wrong.
+	SingleLine bool
+	// Partition and Stored are the columns of a batch that go in the path and in the file.
+	Partition, Stored []int
+	FileSize          int64
 }
 
 // Shape is how rows of one schema become files. It is safe for concurrent use.
 type Shape struct {
-	// Stored is the columns inside each file, and Keys the columns in its path.
-	Stored, Keys record.Schema
-
-	storedAt, keysAt []int // positions in a batch
-	options          Options
-	output           format.Output
-	packers          sync.Pool
+	schema  record.Schema
+	options Options
+	output  format.Output
+	packers sync.Pool
 }
 
-// NewShape checks that rows of the schema can be written as the options ask.
-func NewShape(schema record.Schema, o Options) (*Shape, error) {
-	s := &Shape{options: o}
-	for _, name := range o.PartitionBy {
-		i := schema.Index(name)
-		if i < 0 {
-			return nil, fmt.Errorf("partition_by names %q, which is not a column%s", name, suggest.Hint(name, schema.Names()))
-		}
-		s.keysAt, s.Keys = append(s.keysAt, i), append(s.Keys, schema[i])
-	}
-	for i, field := range schema {
-		if o.KeepPartitionColumns || !slices.Contains(s.keysAt, i) {
-			s.storedAt, s.Stored = append(s.storedAt, i), append(s.Stored, field)
-		}
-	}
-	if len(s.Stored) == 0 {
-		return nil, errors.New("partition_by takes every column and leaves the files none; set keep_partition_columns")
-	}
-	var err error
-	s.output, err = newOutput(s.Stored, o)
-	return s, err
-}
-
-func newOutput(schema record.Schema, o Options) (format.Output, error) {
-	if o.Format == format.JSON {
-		return json.NewOutput(schema, o.Codec, o.Level)
-	}
-	if slices.ContainsFunc(schema, func(f record.Field) bool { return f.Spread }) {
-		return nil, fmt.Errorf("JSON going to %s needs `columns` or a select list; `sluice init` writes the columns for you", o.Format)
-	}
-	switch o.Format {
+// NewShape prepares to write rows of the schema.
+func NewShape(schema record.Schema, o Options) (s *Shape, err error) {
+	s = &Shape{schema: schema, options: o}
+	switch stored := schema.Pick(o.Stored); o.Format {
+	case format.JSON:
+		s.output, err = json.NewOutput(stored, o.Codec, o.Level)
 	case format.Parquet:
-		return parquet.NewOutput(schema, o.Codec, o.Level)
+		s.output, err = parquet.NewOutput(stored, o.Codec, o.Level)
 	case format.Text:
-		return text.NewOutput(schema, o.Codec, o.Level)
+		s.output, err = text.NewOutput(stored, o.Codec, o.Level)
 	default:
-		return csv.NewOutput(schema, o.CSV, o.Codec, o.Level)
+		s.output, err = csv.NewOutput(stored, o.CSV, o.Codec, o.Level)
 	}
+	return s, err
 }
 
 func (s *Shape) borrowPacker() format.Packer {

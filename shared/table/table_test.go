@@ -50,8 +50,8 @@ func must(t rapid.TB, err error) {
 
 func newShape(t rapid.TB, fileSize int64, codec compress.Codec) *table.Shape {
 	shape, err := table.NewShape(schema, table.Options{
-		Format: format.CSV, Codec: codec, CSV: csv.OutputOptions{Delimiter: ",", Header: true, SingleLine: true},
-		PartitionBy: []string{"k"}, FileSize: fileSize,
+		Format: format.CSV, Codec: codec, CSV: csv.OutputOptions{Delimiter: ",", Header: true}, SingleLine: true,
+		Partition: []int{0}, Stored: []int{1}, FileSize: fileSize,
 	})
 	must(t, err)
 	return shape
