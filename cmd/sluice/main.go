@@ -88,6 +88,7 @@ Exit status: 0 if nothing failed, 1 if a file failed, 2 for a bad call or pipeli
 		SilenceErrors: true,
 	}
 	root.AddCommand(
+		newInit(),
 		newRun(),
 		newStatus(),
 		newForget(),

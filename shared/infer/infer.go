@@ -58,10 +58,9 @@ type Findings struct {
 	FirstBad string
 }
 
-// Note is what a person should know of a column.
+// Note is what a person should know of a column. It holds none of its values, which may be private.
 type Note struct {
-	Example string // a sampled value
-	Remark  string // why the type is not the obvious one, or what else it could be
+	Remark string // why the type is not the obvious one, or what else it could be
 	// Choices are the lists of formats that fit every value, if there are several.
 	Choices [][]string
 }

@@ -22,8 +22,8 @@ func jsonColumns(samples []*sample) []*column {
 		columns = []*column{{Column: format.Column{Field: record.Field{Name: "value"}, From: "$"}, texts: records}}
 	}
 	for _, c := range columns {
-		missing := len(c.texts) < len(records)
-		if c.settleJSON(); missing && c.Remark == "" {
+		c.Optional = len(c.texts) < len(records)
+		if c.settleJSON(); c.Optional && c.Remark == "" {
 			c.Remark = "only some records have it"
 		}
 	}

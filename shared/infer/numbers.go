@@ -90,12 +90,8 @@ func (f *Findings) chooseStyle(candidates []numbers, width int) (chosen style, d
 	for _, n := range candidates {
 		if n.allows(".") != n.allows(",") {
 			evidence = true
-		} else if i := slices.IndexFunc(n.values, func(text string) bool { return strings.ContainsAny(text, ".,") }); i >= 0 {
-			n.Example = n.values[i]
-			// Where commas part the fields, a point is a decimal point.
-			if f.Delimiter != "," || width == 1 || strings.Contains(n.Example, ",") {
-				doubted = append(doubted, n)
-			}
+		} else if n.has(",") || n.has(".") && (f.Delimiter != "," || width == 1) {
+			doubted = append(doubted, n) // where commas part the fields, a point is a decimal point
 		}
 	}
 	if evidence {
@@ -124,13 +120,17 @@ func (f *Findings) chooseStyle(candidates []numbers, width int) (chosen style, d
 	return chosen, nil
 }
 
+func (c *column) has(mark string) bool {
+	return slices.ContainsFunc(c.values, func(text string) bool { return strings.Contains(text, mark) })
+}
+
 func separatorDoubt(c *column) Doubt {
 	mark, other := ".", ","
-	if strings.Contains(c.Example, other) {
+	if c.has(other) {
 		mark, other = other, mark
 	}
-	return Doubt{"decimal", fmt.Sprintf("%q if %s in %s has decimals; if it means %s, %q and add thousands: %[1]q",
-		mark, c.Example, value.Quote(c.Name), strings.ReplaceAll(c.Example, mark, ""), other)}
+	return Doubt{"decimal", fmt.Sprintf("%q if a value like 1%[1]s234 in %s has decimals; if it means 1234, %q and add thousands: %[1]q",
+		mark, value.Quote(c.Name), other)}
 }
 
 // codeName matches the names of columns whose digits are no quantity.
@@ -144,7 +144,6 @@ func whyText(c *column, depth Depth) string {
 			reason = "so many digits are likely an identifier"
 		}
 		if reason != "" {
-			c.Example = text
 			return reason
 		}
 	}

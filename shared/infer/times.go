@@ -67,8 +67,7 @@ func settleTimes(columns []*column, depth Depth) {
 
 func (c *column) settleTime(formats []string) {
 	c.Type, c.Formats = record.Of(record.Timestamp), formats
-	if !slices.ContainsFunc(c.values, func(text string) bool { return strings.Contains(text, ":") }) &&
-		(len(c.Choices) > 0 || fits(c.values, record.Date, value.Options{Formats: formats})) {
+	if !c.has(":") && (len(c.Choices) > 0 || fits(c.values, record.Date, value.Options{Formats: formats})) {
 		c.Type = record.Of(record.Date)
 	}
 }
