@@ -12,6 +12,8 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/rle"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	pq "github.com/parquet-go/parquet-go/format"
+
+	"github.com/sluice-data/sluice/shared/record"
 )
 
 // slack is the spare capacity after a chunk's values, so that a short value can be loaded as a word.
@@ -23,6 +25,7 @@ var errRawCutShort = errors.New("the raw form of Parquet rows is cut short")
 type packer struct {
 	leaves     []leaf
 	fragments  []fragment
+	sizes      []int // of each leaf's values
 	chunk      chunk
 	dictionary dictionary
 	pages      pageWriter
@@ -49,6 +52,8 @@ func (p *packer) Pack(dst []byte, raw [][]byte) ([]byte, error) {
 	if err != nil || rows == 0 {
 		return dst, err
 	}
+	// Growing by appends would touch several times as much fresh memory.
+	p.chunk.values = record.Resize(p.chunk.values, slices.Max(p.sizes)+slack)
 	start := len(dst)
 	p.group = groupMeta{Rows: int64(rows), Chunks: p.group.Chunks[:0]}
 	for i := range p.leaves {
@@ -68,9 +73,10 @@ func (p *packer) Pack(dst []byte, raw [][]byte) ([]byte, error) {
 	return binary.LittleEndian.AppendUint32(append(dst, meta...), uint32(len(meta))), err
 }
 
-// split finds the fragments, and counts their rows.
+// split finds the fragments, and counts their rows and bytes.
 func (p *packer) split(raw [][]byte) (int, error) {
-	p.fragments = p.fragments[:0]
+	p.fragments, p.sizes = p.fragments[:0], record.Resize(p.sizes, len(p.leaves))
+	clear(p.sizes)
 	total := 0
 	for _, rest := range raw {
 		for len(rest) > 0 {
@@ -86,10 +92,12 @@ func (p *packer) split(raw [][]byte) (int, error) {
 			p.fragments = append(p.fragments, fragment{rows: int(rows), sections: rest})
 			total += int(rows)
 			for i := range p.leaves {
-				var ok bool
-				if _, _, rest, ok = cutSection(rest, &p.leaves[i]); !ok {
+				_, values, after, ok := cutSection(rest, &p.leaves[i])
+				if !ok {
 					return 0, errRawCutShort
 				}
+				rest = after
+				p.sizes[i] += len(values)
 			}
 		}
 	}
@@ -139,7 +147,6 @@ func (p *packer) gather(l *leaf) {
 		c.fillDefs()
 	}
 	c.count = c.countValues(0, c.levels)
-	c.values = slices.Grow(c.values, slack)
 }
 
 // fillDefs spells out the levels of fragments that had no nulls.

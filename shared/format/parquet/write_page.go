@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/s2"
@@ -65,6 +66,9 @@ func (w *pageWriter) write(page []byte) {
 	w.header.Bytes, w.header.CompressedBytes = int32(len(page)), int32(len(body))
 	w.encoded.Reset()
 	w.err = cmp.Or(w.err, err, w.encoder.Encode(&w.header))
+	if size := w.encoded.Len() + len(body); size > cap(w.out)-len(w.out) {
+		w.out = slices.Grow(w.out, size+len(w.out)) // double, where append would add a quarter
+	}
 	w.out = append(append(w.out, w.encoded.Bytes()...), body...)
 	w.bytes += int64(w.encoded.Len() + len(page))
 }
