@@ -58,8 +58,8 @@ var rules = []struct {
 		{"ledger/status.go", "case held && e.Live", "case e.Failure == nil && held && e.Live"}}},
 	{name: "Tidy fences before it removes", edits: []edit{
 		{"ledger/tidy.go", "err == nil && wanted(e.Counter)", "false"},
-		{"ledger/tidy.go", "a.counter >= e.Counter", "a.counter > e.Counter"}}},
-	{name: "Tidy keeps what the entry needs", edits: []edit{{"ledger/tidy.go", "e.unneeded(names)...", "names..."}}},
+		{"ledger/tidy.go", "a.counter < e.Counter", "a.counter <= e.Counter"}}},
+	{name: "Tidy keeps what the entry needs", edits: []edit{{"ledger/tidy.go", "return l.discard(ctx, e.unneeded(names),", "return l.discard(ctx, names,"}}},
 	{name: "a forgotten version stays out", edits: []edit{{"ledger/publish.go", "Forgotten: &version", "Forgotten: &store.Object{Key: version.Key}"}}},
 }
 

@@ -43,7 +43,7 @@ func killRacingRuns(s *site) {
 	}
 	started := time.Now()
 	s.run("--split-size", "16KiB")
-	span, killed := 2*time.Since(started), 0
+	span, killed := (racers+1)*time.Since(started), 0
 	for range *killRounds {
 		upload(random.IntN(files), random.IntN(3))
 		var running []*process

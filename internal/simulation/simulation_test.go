@@ -3,6 +3,8 @@ package simulation
 import (
 	"flag"
 	"fmt"
+	"runtime"
+	"runtime/debug"
 	"strings"
 	"testing"
 	"testing/cryptotest"
@@ -43,6 +45,9 @@ func (w *world) story() string {
 }
 
 func TestSchedules(t *testing.T) {
+	// One goroutine runs at a time, and little memory is live.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	defer debug.SetGCPercent(debug.SetGCPercent(800))
 	steps, faults := 0, map[string]int{}
 	for seed := range *schedules {
 		w := simulate(t, *firstSeed+seed, (*world).play)

@@ -63,7 +63,7 @@ source: {url: "s3://landing/in/", format: csv, delimiter: ",", header: true}
 columns: {version: string, part: int}
 query: SELECT version, %d AS edition, part FROM source
 max_rejects: 1
-output: {url: "s3://lake/table/", format: csv, compression: none, partition_by: [part]}
+output: {url: "s3://lake/table/", compression: none, partition_by: [part]}
 `, e), "pipeline.yaml"))
 	}
 	return parsed

@@ -45,6 +45,10 @@ func (j *Job) Run(ctx context.Context, s Selection, want Want, watcher Watcher) 
 	if err := j.ledger.Prepare(ctx, want.DryRun || len(files) == 0); err != nil {
 		return nil, err
 	}
+	if !want.DryRun {
+		// What a killed run left may fill the disk that this one needs. The Tidy at the end reports errors.
+		_, _ = j.ledger.Tidy(ctx, ledger.TidyOptions{Spare: spareTime, Since: time.Now()})
+	}
 	if watcher != nil {
 		watcher.Listed(files)
 	}

@@ -109,6 +109,14 @@ func (l *Ledger) newReading(claim *Claim, counts Counts, hasRejects bool) readin
 // the way out after any error: the result is ErrReplan if the attempt had been overtaken, which
 // may be what caused the error, and Published if it had in fact been decided.
 func (l *Ledger) Fail(ctx context.Context, claim *Claim, cause Failure) (Status, error) {
+	status, err := l.fail(ctx, claim, cause)
+	if err != nil && !errors.Is(err, ErrReplan) && l.makeRoom(ctx, claim) {
+		return l.fail(ctx, claim, cause)
+	}
+	return status, err
+}
+
+func (l *Ledger) fail(ctx context.Context, claim *Claim, cause Failure) (Status, error) {
 	if claim.Fingerprint != l.options.Fingerprint {
 		return l.giveUp(ctx, claim)
 	}

@@ -34,7 +34,7 @@ type leftovers struct {
 }
 
 type upload struct {
-	in store.Store
+	in *Place
 	store.Pending
 }
 
@@ -48,7 +48,7 @@ func (l *Ledger) Tidy(ctx context.Context, options TidyOptions) (owed []string, 
 	for _, folder := range []string{rejectsFolder, listsFolder} {
 		err = errors.Join(err, found.addObjects(ctx, l.state, folder, options.Since))
 	}
-	err = errors.Join(err, found.addUploads(ctx, l.table), found.addUploads(ctx, l.state))
+	err = errors.Join(err, found.addUploads(ctx, &l.table), found.addUploads(ctx, &l.state))
 	if len(found) == 0 {
 		return nil, err
 	}
@@ -100,33 +100,57 @@ func (l *Ledger) fence(ctx context.Context, id sourceID, wanted func(counter int
 // them. It never deletes a data file: an attempt that looks beaten may have been published.
 func (l *Ledger) sweepUp(ctx context.Context, e entry, left *leftovers) error {
 	var names []string
+	var uploads []upload
 	for _, a := range left.attempts() {
-		if a.counter >= e.Counter {
-			continue
+		if a.counter < e.Counter {
+			names, uploads = append(names, left.objects[a]...), append(uploads, left.uploads[a]...)
 		}
-		for _, u := range left.uploads[a] {
-			if err := u.in.Abort(ctx, u.Staged); err != nil {
-				return err
-			}
-		}
-		names = append(names, left.objects[a]...)
 	}
-	return l.remove(ctx, e.unneeded(names)...)
+	return l.discard(ctx, e.unneeded(names), uploads)
 }
 
 // clearAway removes what one attempt left. e is later than the claim, and has no open publish of it.
 func (l *Ledger) clearAway(ctx context.Context, claim *Claim, e entry) error {
-	own, _ := attemptOf(claim.Token)
+	names, uploads, err := l.leftBy(ctx, claim, scratchFolder, listsFolder)
+	names = append(names, rejectsName(claim.Token), markerName(claim.Token))
+	return errors.Join(err, l.discard(ctx, e.unneeded(names), uploads))
+}
+
+// makeRoom drops the uploads and scratch of an attempt that has not been decided, for a disk too
+// full to take even the fence. Should a decision land after all, it is rolled back.
+func (l *Ledger) makeRoom(ctx context.Context, claim *Claim) bool {
+	if e, err := l.read(ctx, idOf(claim.Source)); err != nil || e.etag != claim.ETag {
+		return false
+	}
+	names, uploads, err := l.leftBy(ctx, claim, scratchFolder)
+	return errors.Join(err, l.discard(ctx, names, uploads)) == nil
+}
+
+// leftBy finds an attempt's objects in folders of the state, and its uploads to the table.
+func (l *Ledger) leftBy(ctx context.Context, claim *Claim, folders ...string) ([]string, []upload, error) {
 	found := survey{}
-	err := errors.Join(
-		found.addObjects(ctx, l.state, scratchFolder+claim.Token, time.Time{}),
-		found.addObjects(ctx, l.state, listsFolder+claim.Token, time.Time{}),
-		found.addUploads(ctx, l.table))
-	all := found.of(own)
-	return errors.Join(err, l.sweepUp(ctx, e, &leftovers{
-		objects: map[attempt][]string{own: append(all.objects[own], rejectsName(claim.Token), markerName(claim.Token))},
-		uploads: map[attempt][]upload{own: all.uploads[own]},
-	}))
+	err := found.addUploads(ctx, &l.table)
+	for _, folder := range folders {
+		err = errors.Join(err, found.addObjects(ctx, l.state, folder+claim.Token, time.Time{}))
+	}
+	own, _ := attemptOf(claim.Token)
+	left := found.of(own)
+	return left.objects[own], left.uploads[own], err
+}
+
+func (l *Ledger) discard(ctx context.Context, names []string, uploads []upload) error {
+	for _, place := range []*Place{&l.table, &l.state} {
+		var staged []store.Staged
+		for _, u := range uploads {
+			if u.in == place {
+				staged = append(staged, u.Staged)
+			}
+		}
+		if err := place.Store.Abort(ctx, staged...); err != nil {
+			return err
+		}
+	}
+	return l.remove(ctx, names...)
 }
 
 func (left *leftovers) attempts() []attempt {
@@ -163,14 +187,14 @@ func (s survey) addObjects(ctx context.Context, state Place, prefix string, sinc
 	return nil
 }
 
-func (s survey) addUploads(ctx context.Context, place Place) error {
+func (s survey) addUploads(ctx context.Context, place *Place) error {
 	for pending, err := range place.Store.Pending(ctx, place.Prefix) {
 		if err != nil {
 			return err
 		}
 		if a, ok := attemptOf(pending.Staged.Key); ok {
 			left := s.of(a)
-			left.uploads[a] = append(left.uploads[a], upload{place.Store, pending})
+			left.uploads[a] = append(left.uploads[a], upload{place, pending})
 			left.suspect = true
 		} else if pending.Abandoned {
 			// Such as the temporary file of a write to the ledger.
