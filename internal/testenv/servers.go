@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -107,7 +108,9 @@ func Serve(t testing.TB, command func(port string) *exec.Cmd) Server {
 	}
 	defer log.Close()
 	cmd := command(strconv.Itoa(address.Port))
-	cmd.Env, cmd.Stderr = append(server.Env(), cmd.Env...), log
+	// A server inherits nothing that needs blanking out, and boto3 looks for a profile named "".
+	env := slices.DeleteFunc(server.Env(), func(pair string) bool { return strings.HasSuffix(pair, "=") })
+	cmd.Env, cmd.Stderr = append(env, cmd.Env...), log
 	if cmd.Stdout == nil {
 		cmd.Stdout = log
 	}
@@ -122,6 +125,9 @@ func Serve(t testing.TB, command func(port string) *exec.Cmd) Server {
 	t.Cleanup(func() {
 		_ = cmd.Process.Kill()
 		<-exited
+		if output, _ := os.ReadFile(log.Name()); t.Failed() && len(output) > 0 {
+			t.Logf("the log of %s ends:\n%s", cmd.Path, output[max(0, len(output)-2000):])
+		}
 	})
 
 	giveUp := time.After(2 * time.Minute)
