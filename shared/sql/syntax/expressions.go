@@ -149,10 +149,8 @@ func (l *lowering) primary(r *primaryRule) *Node {
 		return l.or(r.Group)
 	case r.IsList:
 		return l.call(r.Pos, "list_value", l.list(r.List...)...)
-	case r.Case != nil && r.Case.Subject != nil:
-		return l.call(r.Pos, "case of", l.list(slices.Concat([]*orRule{r.Case.Subject}, r.Case.Branches, []*orRule{r.Case.Else})...)...)
 	case r.Case != nil:
-		return l.call(r.Pos, "case", l.list(append(r.Case.Branches, r.Case.Else)...)...)
+		return l.choice(r.Pos, r.Case)
 	case r.Special != nil:
 		return l.special(r.Pos, r.Special)
 	case r.Interval != nil:
@@ -166,6 +164,17 @@ func (l *lowering) primary(r *primaryRule) *Node {
 	default:
 		return name(r.Pos, r.Name)
 	}
+}
+
+func (l *lowering) choice(p lexer.Position, r *caseRule) *Node {
+	function, args := "case", l.list(r.Subject)
+	if r.Subject != nil {
+		function = "case of"
+	}
+	for _, branch := range r.Branches {
+		args = append(args, l.list(branch.When, branch.Then)...)
+	}
+	return l.call(p, function, append(args, l.list(r.Else)...)...)
 }
 
 func (l *lowering) special(p lexer.Position, r *specialRule) *Node {

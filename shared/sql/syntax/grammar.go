@@ -165,9 +165,14 @@ type primaryRule struct {
 }
 
 type caseRule struct {
-	Subject  *orRule   `parser:"'CASE' ((?! 'WHEN') @@)?"`
-	Branches []*orRule `parser:"'WHEN' @@ 'THEN' @@ ('WHEN' @@ 'THEN' @@)*"`
-	Else     *orRule   `parser:"('ELSE' @@)? 'END'"`
+	Subject  *orRule     `parser:"'CASE' ((?! 'WHEN') @@)?"`
+	Branches []*whenRule `parser:"@@ @@*"`
+	Else     *orRule     `parser:"('ELSE' @@)? 'END'"`
+}
+
+type whenRule struct {
+	When *orRule `parser:"'WHEN' @@"`
+	Then *orRule `parser:"'THEN' @@"`
 }
 
 type specialRule struct {
