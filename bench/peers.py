@@ -221,11 +221,14 @@ def convert(job: Job) -> None:
 
 
 def upload(job: Job) -> None:
+    import shutil
+
     from pyarrow import fs
 
-    s3 = fs.S3FileSystem(endpoint_override=os.environ["AWS_ENDPOINT_URL"], region=os.environ["AWS_REGION"])
+    s3 = fs.S3FileSystem(endpoint_override=os.environ["AWS_ENDPOINT_URL"], region=os.environ["AWS_REGION"], background_writes=False)
     for name in os.listdir(job.source) if job.source.endswith("/") else [""]:
-        fs.copy_files(job.source + name, job.output.removeprefix("s3://") + name, destination_filesystem=s3)
+        with open(job.source + name, "rb") as file, s3.open_output_stream(job.output.removeprefix("s3://") + name, compression=None) as target:
+            shutil.copyfileobj(file, target)
 
 
 def versions(_: Job) -> None:
