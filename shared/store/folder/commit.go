@@ -147,7 +147,7 @@ func (s *Store) settle(ctx context.Context, staged []store.Staged, end func(uplo
 		}
 	}
 	if inherited {
-		_, _, _ = s.staging.survey() // only to clear away owners that are dead and now have nothing
+		s.staging.tidy()
 	}
 	return nil
 }

@@ -185,6 +185,20 @@ func (s *staging) survey() (uploads map[string][]string, dead map[string]bool, e
 	return uploads, dead, nil
 }
 
+// tidy clears away dead owners that have just lost their last upload. It leaves a crowded folder
+// to a later call, so that aborting many uploads one by one takes linear time.
+func (s *staging) tidy() {
+	const crowd = 64
+	dir, err := os.Open(s.dir)
+	if err != nil {
+		return
+	}
+	defer dir.Close()
+	if names, _ := dir.Readdirnames(crowd); len(names) < crowd {
+		_, _, _ = s.survey()
+	}
+}
+
 // readKeys maps the names of an owner's uploads to their keys.
 func (s *staging) readKeys(owner string) (map[string]string, error) {
 	text, err := os.ReadFile(s.path(owner + keysSuffix))

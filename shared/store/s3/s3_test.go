@@ -226,10 +226,6 @@ func TestReadAhead(t *testing.T) {
 	if read(256 << 10); len(proxy.Requests(nil)) != 1 || proxy.Sent.Load() > 512<<10 {
 		t.Fatalf("a glance cost %d requests and %d bytes", len(proxy.Requests(nil)), proxy.Sent.Load())
 	}
-	proxy.Reset()
-	if read(8 << 20); proxy.Sent.Load() > 8<<20+budget {
-		t.Fatalf("fetched %d bytes, beyond the budget", proxy.Sent.Load())
-	}
 
 	// The sixth request is answered only once a later one has come.
 	proxy.Reset()
@@ -248,6 +244,11 @@ func TestReadAhead(t *testing.T) {
 		next.ServeHTTP(w, r)
 	})
 	read(len(data) - 7)
+
+	proxy.Reset()
+	if read(8 << 20); proxy.Sent.Load() > 8<<20+budget {
+		t.Fatalf("fetched %d bytes, beyond the budget", proxy.Sent.Load())
+	}
 }
 
 // BenchmarkReadAhead feeds a consumer that takes 100 MiB/s, with and without latency.

@@ -26,6 +26,7 @@ func Run(t *testing.T, open func(t *testing.T) (s store.Store, prefix string)) {
 		"staged uploads":     stagedUploads,
 		"finished uploads":   finishedUploads,
 		"aborted uploads":    abortedUploads,
+		"racing completes":   racingCompletes,
 		"pending uploads":    pendingUploads,
 		"cancelled contexts": cancelledContexts,
 	} {

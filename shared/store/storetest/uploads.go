@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/sluice-data/sluice/shared/store"
 )
 
@@ -66,6 +68,22 @@ func abortedUploads(f Fixture) {
 	_ = f.Store.Complete(f.Context(), retired) // S3 may report success, but must not bring it back
 	if names, pending := f.Names("", ""), f.Pending(""); len(names)+len(pending) > 0 {
 		f.Fatalf("left behind: %v %v", names, pending)
+	}
+}
+
+// racingCompletes has several publishers finish the same load at once.
+func racingCompletes(f Fixture) {
+	var staged []store.Staged
+	for i := range 20 {
+		staged = append(staged, f.Stage(fmt.Sprintf("k=%d/part", i), Noise(100_000+i)))
+	}
+	var group errgroup.Group
+	for range 4 {
+		group.Go(func() error { return f.Store.Complete(f.Context(), staged...) })
+	}
+	f.Must(group.Wait())
+	for i := range staged {
+		f.Holds(fmt.Sprintf("k=%d/part", i), Noise(100_000+i))
 	}
 }
 
