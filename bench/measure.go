@@ -40,7 +40,7 @@ func (b *bench) measureCase(ctx context.Context, c benchCase) (result, error) {
 	local := newJob(c, source, filepath.Join(root, "table"))
 	timed := local
 	if b.s3 != nil {
-		if timed, err = b.stage(ctx, local); err != nil {
+		if timed, err = b.s3.stage(ctx, local); err != nil {
 			return result{}, err
 		}
 		root = b.s3.outputRoot()

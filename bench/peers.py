@@ -220,17 +220,6 @@ def convert(job: Job) -> None:
     db.execute(f"COPY ({duckdb_source(job)} FROM source) TO {quote(job.output)} (FORMAT {job.format.replace('jsonl', 'json')})")
 
 
-def upload(job: Job) -> None:
-    import shutil
-
-    from pyarrow import fs
-
-    s3 = fs.S3FileSystem(endpoint_override=os.environ["AWS_ENDPOINT_URL"], region=os.environ["AWS_REGION"], background_writes=False)
-    for name in os.listdir(job.source) if job.source.endswith("/") else [""]:
-        with open(job.source + name, "rb") as file, s3.open_output_stream(job.output.removeprefix("s3://") + name, compression=None) as target:
-            shutil.copyfileobj(file, target)
-
-
 def versions(_: Job) -> None:
     import duckdb
     import polars
@@ -239,5 +228,5 @@ def versions(_: Job) -> None:
 
 
 if __name__ == "__main__":
-    actions = dict(duckdb=run_duckdb, polars=run_polars, expect=expect, digest=digest, convert=convert, upload=upload, versions=versions)
+    actions = dict(duckdb=run_duckdb, polars=run_polars, expect=expect, digest=digest, convert=convert, versions=versions)
     actions[sys.argv[1]](Job(**json.loads(sys.argv[2])))

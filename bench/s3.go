@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -15,6 +16,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
 	"github.com/sluice-data/sluice/internal/testenv"
 )
 
@@ -24,7 +28,7 @@ const bucket = "bench"
 type s3Server struct {
 	dir     string
 	env     []string
-	direct  []string // env, without the added latency
+	client  *s3.Client // without the added latency
 	process *exec.Cmd
 	proxy   *httptest.Server
 }
@@ -38,7 +42,11 @@ func startS3(ctx context.Context, tools, dir string, latency time.Duration) (*s3
 	s := &s3Server{dir: dir, env: testenv.Server{Endpoint: "http://" + address}.Env()}
 	s.process = exec.CommandContext(ctx, filepath.Join(tools, "bin", "versitygw"),
 		"--port", address, "--access", testenv.AccessKey, "--secret", testenv.SecretKey, "--quiet", "--keep-alive", "posix", dir)
-	s.direct, s.process.Env, s.process.Stderr = s.env, s.env, os.Stderr
+	s.process.Env, s.process.Stderr = s.env, os.Stderr
+	s.client = s3.New(s3.Options{
+		BaseEndpoint: new("http://" + address), Region: "us-east-1", UsePathStyle: true,
+		Credentials: credentials.NewStaticCredentialsProvider(testenv.AccessKey, testenv.SecretKey, ""),
+	})
 	if err := errors.Join(listener.Close(), os.MkdirAll(filepath.Join(dir, bucket), 0o755)); err != nil {
 		return nil, err
 	}
@@ -83,18 +91,24 @@ func (s *s3Server) stop() {
 func (s *s3Server) outputRoot() string { return filepath.Join(s.dir, bucket, "out") }
 
 // stage uploads a job's input in place of the last one, and returns the job with S3 URLs.
-func (b *bench) stage(ctx context.Context, j job) (job, error) {
-	if err := os.RemoveAll(filepath.Join(b.s3.dir, bucket, "in")); err != nil {
+func (s *s3Server) stage(ctx context.Context, j job) (job, error) {
+	if err := os.RemoveAll(filepath.Join(s.dir, bucket, "in")); err != nil {
 		return j, err
 	}
-	upload := j
-	upload.Output = "s3://" + bucket + "/in/" + filepath.Base(j.Source)
-	if strings.HasSuffix(j.Source, "/") {
-		upload.Output += "/"
-	}
-	cmd := b.python(ctx, "upload", upload)
-	cmd.Env = append(cmd.Env, b.s3.direct...)
-	_, err := cmd.Output()
-	j.Source, j.Output = upload.Output, "s3://"+bucket+"/out/table"
-	return j, explain(err)
+	parent := filepath.Dir(filepath.Clean(j.Source))
+	key := func(path string) string { return "in" + filepath.ToSlash(strings.TrimPrefix(path, parent)) }
+	err := filepath.WalkDir(j.Source, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		_, err = s.client.PutObject(ctx, &s3.PutObjectInput{Bucket: new(bucket), Key: new(key(path)), Body: file})
+		return err
+	})
+	j.Source, j.Output = "s3://"+bucket+"/"+key(j.Source), "s3://"+bucket+"/out/table"
+	return j, err
 }
