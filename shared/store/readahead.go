@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"io"
 	"io/fs"
 	"strings"
@@ -143,7 +144,7 @@ func (r *aheadReader) fetch(into []byte, from int64) error {
 		return err
 	}
 	defer body.Close()
-	if _, err = io.ReadFull(body, into); err == io.EOF {
+	if _, err = io.ReadFull(body, into); errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
 	}
 	return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 
@@ -51,6 +52,9 @@ func (s *Store) explain(action, key string, err error) error {
 		message = credentials.message
 	} else if advice := s.advise(action, key, err); advice != "" {
 		message = fmt.Sprintf("%s (%s)", advice, message)
+	}
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		err = nil // the end of a connection must not pass for the end of a file
 	}
 	return &requestError{s.URL(key) + ": " + message, err}
 }

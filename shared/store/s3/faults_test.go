@@ -87,14 +87,18 @@ func TestOverwriteBeforeResume(t *testing.T) {
 	}
 }
 
-func TestBodyThatNeverComesIsNoEndOfFile(t *testing.T) {
+func TestLostConnectionIsNoEndOfFile(t *testing.T) {
+	t.Setenv("AWS_MAX_ATTEMPTS", "2")
 	f, proxy := open(t, testenv.S3(t), s3.Options{})
 	object := f.Put("a", []byte("0123456789"))
-	proxy.Inject(gets, testenv.Always, testenv.BreakBody(0))
-	_, err := f.Read(object, 0, 10)
-	wantMessage(t, err, "check the network")
-	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
-		t.Fatalf("%v would pass for a truncated file", err)
+	for _, fault := range []testenv.Fault{testenv.LoseReply, testenv.BreakBody(0)} {
+		proxy.Reset()
+		proxy.Inject(gets, testenv.Always, fault)
+		_, err := f.Read(object, 0, 10)
+		wantMessage(t, err, "check the network")
+		if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
+			t.Fatalf("%v would pass for the end of the file", err)
+		}
 	}
 }
 

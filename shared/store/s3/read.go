@@ -2,7 +2,6 @@ package s3
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -44,8 +43,7 @@ func (s *Store) Get(ctx context.Context, key string) ([]byte, string, error) {
 // waitToResume follows a broken body. It returns an error when it is time to give up.
 func (s *Store) waitToResume(ctx context.Context, key string, attempt int, cause error) error {
 	if attempt >= silentAttempts {
-		// Not wrapped: a caller would take io.ErrUnexpectedEOF for a truncated file.
-		return s.explain(actionGet, key, errors.New(cause.Error()))
+		return s.explain(actionGet, key, cause)
 	}
 	return pause(ctx, attempt)
 }
