@@ -88,6 +88,9 @@ func (p *page) sourceSection() []line {
 	set(p.headerless(), "header", "false", "columns go by position")
 	set(p.SkipRows > 0 && !p.headerless(), "skip_rows", strconv.Itoa(p.SkipRows), "lines above the header")
 	setText("footer", o.Footer, "the last line is a trailer, not a record; a file without it fails")
+	if o.Footer != "" {
+		p.warn("source.footer leaves out the last line of each file, which looks like a trailer")
+	}
 	setText("decimal", o.Decimal, "")
 	setText("thousands", o.Thousands, "")
 	set(o.Nulls != nil, "nulls", list(o.Nulls), "these mean null, in every column")
@@ -161,6 +164,9 @@ func (p *page) column(name string, c format.Column, note infer.Note) line {
 		p.warn("choose the format of column %s, %s", name, question)
 	case len(c.Formats) > 0:
 		keys = append(keys, "format: "+oneOrList(c.Formats))
+	}
+	if note.Mixed {
+		p.warn("column %s is a string: it holds %s", name, note.Remark)
 	}
 	if note.Remark != "" {
 		comments = slices.Insert(comments, 0, note.Remark)

@@ -61,6 +61,8 @@ type Findings struct {
 // Note is what a person should know of a column. It holds none of its values, which may be private.
 type Note struct {
 	Remark string // why the type is not the obvious one, or what else it could be
+	// Mixed says that most values are numbers, and a few keep the column text.
+	Mixed bool
 	// Choices are the lists of formats that fit every value, if there are several.
 	Choices [][]string
 }

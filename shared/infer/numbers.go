@@ -34,7 +34,9 @@ func (f *Findings) settleNumbers(columns []*column, depth Depth) {
 			continue
 		}
 		if fitting := stylesOf(c.values, style{f.Options.Decimal, f.Options.Thousands}); len(fitting) == 0 {
-			continue
+			if depth == Thorough {
+				c.noteStrays()
+			}
 		} else if reason := whyText(c, depth); reason != "" {
 			c.settle(record.String, reason)
 		} else {
@@ -55,6 +57,19 @@ func (f *Findings) settleNumbers(columns []*column, depth Depth) {
 		default:
 			n.settle(record.String, "numbers, but written in another way than the other columns")
 		}
+	}
+}
+
+// noteStrays points out the few words, such as units or #DIV/0!, in a column of numbers.
+func (c *column) noteStrays() {
+	strays := 0
+	for _, text := range c.values {
+		if !isNumeral(text) || strings.Contains(text[1:], "-") {
+			strays++
+		}
+	}
+	if c.Mixed = strays > 0 && strays <= len(c.values)/4; c.Mixed {
+		c.Remark = fmt.Sprintf("numbers, but for %d of %d values; to make it a number, list those in `nulls` or allow them in max_rejects", strays, len(c.values))
 	}
 }
 

@@ -74,7 +74,7 @@ func escape(samples []*sample) string {
 
 // trailer matches how a line that sums up a file begins. Any other odd last line may be a record
 // that was cut short, and must not be passed over.
-var trailer = regexp.MustCompile(`(?i)^"?(?:(?:(?:grand |sub)?totals?|sum|summe|gesamt|trailer|trl|footer|eof|end|ende|(?:row|record) ?count|count|rows|records|generated|exported)\b|\(?\d+ (?:rows?|records?)\b|#|\*\*)`)
+var trailer = regexp.MustCompile(`(?i)^"?(?:(?:(?:grand |sub)?total[se]?|totaal|sum|summe|gesamt|gesamtsumme|trailer|trl|footer|eof|end|ende|(?:row|record) ?count|count|rows|records|generated|exported)\b|\(?\d+ (?:rows?|records?)\b|#|\*\*)`)
 
 var digits = regexp.MustCompile(`\d+`)
 
@@ -98,10 +98,10 @@ func (s *sample) endsInTrailer() bool {
 	}
 	firsts := s.values[0]
 	if len(s.bad) == 0 || s.bad[len(s.bad)-1].text != s.last {
-		// As wide as a record, it must have a gap, or a word where the records have numbers.
+		// As wide as a record, it must be totals, or have a gap or a word where the records have numbers.
 		delimiter := s.delimited().Delimiter
 		firsts = firsts[:max(0, len(firsts)-1)]
-		if !strings.Contains(s.last+delimiter, delimiter+delimiter) && !all(firsts, hasDigit) {
+		if !s.delimited().IsTotals(s.last) && !strings.Contains(s.last+delimiter, delimiter+delimiter) && !all(firsts, hasDigit) {
 			return false
 		}
 	}

@@ -43,8 +43,6 @@ func widerNumber(narrow record.Type, text string) record.Type {
 	// A number with many decimals was printed from a double, and the next may have still more.
 	const mostDecimals = 9
 	switch size := measure(values, point); {
-	case narrow.Kind == record.Int && size.scale == 3 && size.whole <= 3 && fits(values, record.Int, value.Options{}):
-		// An int refuses 1.000 only where it may be a thousand.
 	case !size.inexact && (size.floating || size.scale > mostDecimals):
 		return record.Of(record.Double)
 	case !size.floating && size.whole+size.scale <= record.MaxPrecision && (narrow.Kind == record.Int || size.scale > narrow.Scale):

@@ -60,13 +60,18 @@ func TooLongForDouble(numeral string, point byte) bool {
 func (p *Parser) refuseLosses(texts []string, out *record.Vector, bad func(int, string)) {
 	isDouble := p.typ.Kind == record.Double
 	for row, s := range texts {
-		if len(s) < 2 || s[0] > '0' && (len(s) <= SafeDigits || !isDouble) || out.IsNull(row) {
+		if len(s) < 2 || s[0] > '0' && (len(s) <= SafeDigits || !isDouble) && !p.style.doubtGroups || out.IsNull(row) {
 			continue
 		}
 		s = strings.TrimSpace(s)
 		loss := WhyCode(s)
 		if loss == "" && isDouble && TooLongForDouble(s, p.style.point) {
 			loss = "a double would lose some of its digits"
+		}
+		if p.style.doubtGroups {
+			if n, ok := p.style.scan(s, &p.scratch); ok && n.mayBeGrouped() {
+				loss = "its point may mark decimals or thousands"
+			}
 		}
 		if loss != "" {
 			out.SetNull(row)

@@ -140,9 +140,14 @@ func (n number) scaledInt(scale int) (int64, fault) {
 	return result, f
 }
 
+// mayBeGrouped reports whether the point could as well part thousands.
+func (n number) mayBeGrouped() bool {
+	return len(n.fraction) == 3 && len(n.whole) <= 3 && n.whole >= "1"
+}
+
 func (p *Parser) parseInt(s string) (int64, fault) {
 	n, ok := p.style.scan(s, &p.scratch)
-	if !ok || p.style.doubtGroups && len(n.fraction) == 3 && len(n.whole) <= 3 && n.whole >= "1" {
+	if !ok || p.style.doubtGroups && n.mayBeGrouped() {
 		return 0, malformed
 	}
 	return n.scaledInt(0)

@@ -6,13 +6,13 @@ import (
 	"github.com/sluice-data/sluice/shared/format"
 )
 
-// Cut implements format.Syntax. With a footer it never cuts after the last line that is not blank.
+// Cut implements format.Syntax. It never cuts after a last line that may be a trailer.
 func (l *Layout) Cut(text []byte, limit int, atEOF bool) int {
 	if atEOF && limit >= len(text) {
 		return len(text)
 	}
 	s := l.scanner()
-	if l.Footer == "" {
+	if !l.keepsEndWhole(&s, text, atEOF) {
 		_, boundary := s.cut(text, limit, atEOF)
 		return boundary
 	}

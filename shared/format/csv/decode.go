@@ -107,7 +107,9 @@ func (d *decoder) Decode(block []byte, last bool) (*format.Records, error) {
 	if err := d.split(block); err != nil {
 		return nil, err
 	}
-	d.badValues = d.badValues[:0]
+	if d.badValues = d.badValues[:0]; last && d.layout.DoubtsTotals {
+		d.rejectTotals(block)
+	}
 	out.Batch.Sources, out.Batch.Columns = d.sources, record.Resize(out.Batch.Columns, len(d.columns))
 	for i := range d.columns {
 		v := &out.Batch.Columns[i]

@@ -119,7 +119,10 @@ func (d *decoder) gather(texts []string, v *record.Vector, rows []row, field int
 			return
 		}
 		raw, end := d.raw(block, rows[i], field)
-		if texts[i] = d.content(raw, end, &d.arena); raw == "" || d.isNull(raw, texts[i], typed) {
+		if texts[i] = d.content(raw, end, &d.arena); d.layout.Padded && !d.isQuoted(raw) {
+			raw, texts[i] = strings.Trim(raw, " "), strings.Trim(texts[i], " ")
+		}
+		if raw == "" || d.isNull(raw, texts[i], typed) {
 			texts[i] = ""
 			v.SetNull(i)
 		}
@@ -131,7 +134,7 @@ type leadBytes [256]bool
 
 func (d *decoder) findLeads() {
 	for c := range d.stringLeads {
-		d.stringLeads[c], d.typedLeads[c] = true, c > ' ' && c < 0x7f // others may be spaces
+		d.stringLeads[c], d.typedLeads[c] = !d.layout.Padded, c > ' ' && c < 0x7f // others may be spaces
 	}
 	for _, marker := range usualNulls {
 		d.typedLeads[marker[0]], d.typedLeads[strings.ToLower(marker)[0]] = false, false

@@ -29,6 +29,9 @@ func Inspect(head []byte, atEOF bool, o format.Options) (*Layout, error) {
 		Dialect: dialect, HasHeader: o.Header == nil || *o.Header, Footer: o.Footer,
 		Decimal: o.Decimal, Thousands: o.Thousands, Nulls: o.Nulls, Timezone: o.Timezone,
 	}
+	if l.Footer == noFooter {
+		l.Footer = ""
+	}
 	if len(o.Columns) > 0 {
 		l.Extra = o.Extra
 	}
@@ -46,6 +49,7 @@ func Inspect(head []byte, atEOF bool, o format.Options) (*Layout, error) {
 		l.readEmpty(t, o.Columns)
 		return l, nil
 	}
+	l.Padded = t.isPadded()
 	if l.HasHeader {
 		err = l.readHeader(t, o)
 	} else {
@@ -54,8 +58,11 @@ func Inspect(head []byte, atEOF bool, o format.Options) (*Layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	if o.Decimal == "" && o.Thousands != "," && hasDecimalCommas(t.rows[t.first:], l) {
-		l.Decimal = ","
+	l.DoubtsTotals = len(o.Columns) > 0 && l.doubtsTotals(t, o.Footer)
+	if o.Decimal == "" && o.Thousands != "," {
+		if err := l.settleDecimal(t); err != nil {
+			return nil, err
+		}
 	}
 	return l, nil
 }
@@ -123,7 +130,7 @@ func (l *Layout) chooseTable(head []byte, from int, atEOF bool, o format.Options
 	if len(tables) > 1 && tables[1].demerits == best.demerits && len(best.rows[best.first].cells) > 1 {
 		return nil, doubtDelimiter(best.failf(best.first, "could be split at %q or at %q; set `delimiter`", best.Delimiter, tables[1].Delimiter), best.Delimiter)
 	}
-	if l.Delimiter == "" && best.hasPaddedQuotes() {
+	if !strings.HasSuffix(best.Delimiter, " ") && best.hasPaddedQuotes() {
 		l.Delimiter = best.Delimiter + " "
 		return l.chooseTable(head, from, atEOF, o)
 	}
@@ -184,20 +191,6 @@ func count(b bool) int {
 		return 1
 	}
 	return 0
-}
-
-// hasPaddedQuotes reports whether the rows were typed as `1, "a, b"`, with a space after each delimiter.
-func (t *table) hasPaddedQuotes() (found bool) {
-	for _, r := range t.rows[t.first:] {
-		// The even parts are outside quotes.
-		for i, part := range strings.Split(t.text(r), cmp.Or(t.Quote, "\n")) {
-			if i%2 == 0 && strings.Count(part, t.Delimiter) != strings.Count(part, t.Delimiter+" ") {
-				return false
-			}
-		}
-		found = found || t.Quote != "" && strings.Contains(t.text(r), t.Delimiter+" "+t.Quote)
-	}
-	return found
 }
 
 func (l *Layout) readEmpty(t *table, declared []format.Column) {

@@ -44,6 +44,11 @@ type Layout struct {
 	Thousands string       `json:"thousands,omitempty"`
 	Nulls     []string     `json:"nulls"` // nil: the usual markers, in columns that are not strings
 	Timezone  string       `json:"timezone,omitempty"`
+
+	// Padded says that a space follows every delimiter, and so is no part of a value.
+	Padded bool `json:"padded,omitempty"`
+	// DoubtsTotals makes a reject of a last line that looks like totals.
+	DoubtsTotals bool `json:"doubts_totals,omitempty"`
 }
 
 // Schema implements format.Layout.

@@ -149,6 +149,9 @@ func (s *sample) findTable() (row int, sure bool) {
 	row = slices.IndexFunc(s.rows[:min(len(s.rows), mostTitleRows)], func(r sampleRow) bool {
 		return r.filled() > 1 && !s.isComment(r, width) && (len(r.cells) == width || s.trailingWidth(r) > 0)
 	})
+	if row == 0 && s.hasGroupRow() {
+		return 1, false
+	}
 	if row <= 0 {
 		return s.afterPreamble()
 	}
@@ -167,6 +170,16 @@ func (s *sample) findTable() (row int, sure bool) {
 	default:
 		return row, false
 	}
+}
+
+// hasGroupRow reports whether the first row, with gaps, may name groups of the columns that the second names.
+func (s *sample) hasGroupRow() bool {
+	if len(s.rows) < 3 || s.rows[0].filled()+1 >= s.rows[1].filled() || s.rows[1].filled() != len(s.rows[0].cells) ||
+		slices.ContainsFunc(s.rows[1].cells, dataShape.MatchString) {
+		return false
+	}
+	header, _ := s.looks(1)
+	return header
 }
 
 // afterPreamble looks for a plain header below first rows that are as wide as the table: a title
@@ -221,27 +234,41 @@ var (
 	groupedNumber = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(?:[.,]\d{3}|(?:\.\d{3})+)$`)
 )
 
-// hasDecimalCommas reports whether some number can only have a decimal comma, and none only a point.
-func hasDecimalCommas(rows []sampleRow, l *Layout) (found bool) {
+// settleDecimal takes a decimal comma if some number can only have that, and none only a point.
+// Semicolons come from the countries that write a thousand as 1.000, so there a point needs proof too.
+func (l *Layout) settleDecimal(t *table) error {
+	var comma bool
+	var doubt error
 	for i, column := range l.Columns {
 		kind := column.Type.Kind
 		if l.Fields[i] < 0 || kind != record.Double && kind != record.Decimal && kind != record.Int {
 			continue
 		}
-		for _, r := range rows {
+		for _, r := range t.rows[t.first:] {
 			if len(r.cells) < l.MinFields || len(r.cells) > l.MaxFields {
 				continue
 			}
 			switch cell := r.cells[l.Fields[i]]; {
-			case !strings.ContainsAny(cell, ".,") || groupedNumber.MatchString(cell):
+			case !strings.ContainsAny(cell, ".,"):
+			case groupedNumber.MatchString(cell):
+				// An int refuses such a value by itself.
+				if doubt == nil && kind != record.Int && strings.Count(cell, ".") == 1 {
+					doubt = format.Failf(t.line(r), "column %s: %s may have decimals or thousands; set `decimal` to \".\", or `thousands` to \".\"", column.Name, value.Quote(cell))
+				}
 			case commaNumber.MatchString(cell):
-				found = true
+				comma = true
 			case pointNumber.MatchString(cell):
-				return false
+				return nil
 			}
 		}
 	}
-	return found
+	switch {
+	case comma:
+		l.Decimal = ","
+	case strings.TrimSpace(l.Delimiter) == ";" && l.Thousands != ".":
+		return doubt
+	}
+	return nil
 }
 
 // failf returns an error about a row, whose message starts with the row's text.
