@@ -62,6 +62,7 @@ func Open(ctx context.Context, p *spec.Pipeline, o Options) (*Job, error) {
 		State:       ledger.Place{Store: j.stores.State, Prefix: p.Output.StateURL.Key},
 		Epoch:       o.Epoch,
 		Fingerprint: j.fingerprint,
+		Layout:      ledger.Layout{PartitionBy: p.Output.PartitionBy},
 		AddSource:   o.AddSource,
 		AllowEmpty:  p.Source.AllowEmpty,
 	}

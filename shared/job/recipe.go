@@ -52,21 +52,20 @@ func newRecipe(p *spec.Pipeline, input format.Name, source record.Schema) (*reci
 	}
 	out := t.Output
 	shape, err := table.NewShape(t.Program.Schema(), table.Options{
-		Format: out.Format, Codec: out.Compression, Level: out.Level, FileSize: int64(out.FileSize),
+		Format: out.Format, Codec: out.Compression, Level: out.Level, FileSize: min(int64(out.FileSize), s3.MaxUpload),
 		CSV:        csv.OutputOptions{Delimiter: out.Delimiter, Header: out.Header},
 		SingleLine: p.Catalog != nil && out.Format == format.CSV,
-		Partition:  t.Partition, Stored: t.Stored,
+		Partition:  t.Partition, PartitionNames: out.PartitionBy, Stored: t.Stored,
 	})
 	if err == nil && p.Catalog != nil {
 		err = Describe(p, out, t.Program.Schema()).Check()
 	}
-	return &recipe{program: t.Program, shape: shape, layout: layoutOf(t)}, err
+	return &recipe{program: t.Program, shape: shape, layout: layoutOf(out)}, err
 }
 
 // layoutOf is stored with the table and compared as text, so its wording must not change.
-func layoutOf(t *spec.Table) ledger.Layout {
-	out := t.Output
-	layout := ledger.Layout{Format: string(out.Format), Compression: string(out.Compression), PartitionBy: t.PartitionSchema().Names()}
+func layoutOf(out spec.Output) ledger.Layout {
+	layout := ledger.Layout{Format: string(out.Format), Compression: string(out.Compression), PartitionBy: out.PartitionBy}
 	layout.Dialect = fmt.Sprintf("keep_partition_columns: %t", out.KeepPartitionColumns)
 	if out.Format == format.CSV {
 		layout.Dialect += fmt.Sprintf(", delimiter: %q, header: %t", out.Delimiter, out.Header)

@@ -28,7 +28,7 @@ type fragment struct {
 
 // NewLane adds a lane.
 func (w *Writer) NewLane() *Lane {
-	return &Lane{writer: w, encoder: w.shape.output.NewEncoder(), grouper: grouper{names: w.shape.schema.Pick(w.shape.options.Partition).Names()}}
+	return &Lane{writer: w, encoder: w.shape.output.NewEncoder(), grouper: grouper{names: w.shape.options.PartitionNames}}
 }
 
 // Encode turns a batch into raw rows. A row that the table cannot hold is a *RowError.

@@ -27,7 +27,9 @@ type Options struct {
 	SingleLine bool
 	// Partition and Stored are the columns of a batch that go in the path and in the file.
 	Partition, Stored []int
-	FileSize          int64
+	// PartitionNames spell the Partition columns in paths, however a source's header spells them.
+	PartitionNames []string
+	FileSize       int64
 }
 
 // Shape is how rows of one schema become files. It is safe for concurrent use.

@@ -51,7 +51,7 @@ func must(t rapid.TB, err error) {
 func newShape(t rapid.TB, fileSize int64, codec compress.Codec) *table.Shape {
 	shape, err := table.NewShape(schema, table.Options{
 		Format: format.CSV, Codec: codec, CSV: csv.OutputOptions{Delimiter: ",", Header: true}, SingleLine: true,
-		Partition: []int{0}, Stored: []int{1}, FileSize: fileSize,
+		Partition: []int{0}, PartitionNames: []string{"k"}, Stored: []int{1}, FileSize: fileSize,
 	})
 	must(t, err)
 	return shape

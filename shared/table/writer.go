@@ -22,7 +22,7 @@ const (
 	// maxOpenFiles stays well within the 1,024 descriptors of a Lambda.
 	maxOpenFiles = 256
 	// closers is how many files are finished at once. Most of that time is waiting.
-	closers = 16
+	closers = 32
 	// partitionOverhead is the memory of an empty partition.
 	partitionOverhead = 400
 )
@@ -141,10 +141,7 @@ func (w *Writer) inOrder() []*partition {
 // Close finishes every file that it may, and spills the rest. After an error, call Abort.
 func (w *Writer) Close() (Written, error) {
 	group, ctx := errgroup.WithContext(w.ctx)
-	group.SetLimit(1)
-	if w.target.Threads > 1 || len(w.partitions) > closers {
-		group.SetLimit(max(closers, w.target.Threads))
-	}
+	group.SetLimit(max(closers, w.target.Threads))
 	for _, p := range w.inOrder() {
 		group.Go(func() error {
 			if err := ctx.Err(); err != nil {

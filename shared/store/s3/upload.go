@@ -14,6 +14,9 @@ import (
 	"github.com/sluice-data/sluice/shared/store"
 )
 
+// MaxUpload is a size that every upload may reach, with room to spare for a trailer.
+const MaxUpload = 48 << 30
+
 const (
 	partSize      = 5 << 20 // the least that S3 takes
 	partsInFlight = 2
