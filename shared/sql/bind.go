@@ -58,10 +58,11 @@ type binder struct {
 	options    BindOptions
 	folderOnly bool // only partition columns are known
 
-	inputs   []format.Column
-	slots    map[inputKey]int
-	elements []*named
-	aliases  []*named // of the items bound so far
+	inputs       []format.Column
+	slots        map[inputKey]int
+	elements     []*named
+	aliases      []*named                // of the items bound so far
+	hidesColumns func(alias string) bool // nil where every column hides an alias
 	// Until grouping is planned, the aggregate calls[i] stands as results[i], an input at slot -1-i.
 	calls   []*aggregate.Call
 	results []*expr.Expr

@@ -30,6 +30,8 @@ func (b *binder) aggregate(n *syntax.Node) (_ *expr.Expr, err error) {
 	if b.folderOnly {
 		return nil, errors.New("an aggregate says nothing of one folder")
 	}
+	defer func(outside func(string) bool) { b.hidesColumns = outside }(b.hidesColumns)
+	b.hidesColumns = nil
 	args := make([]*expr.Expr, len(n.Args))
 	for i, arg := range n.Args {
 		if args[i], err = b.rowValue(arg, "an aggregate"); err != nil {
@@ -67,15 +69,15 @@ func (b *binder) planFinal(outputs []output) (*final, []*expr.Expr, error) {
 	for _, o := range sorted {
 		f.types, f.post.values = append(f.types, o.value.Type), append(f.post.values, o.value)
 	}
-	var having *expr.Expr
-	if b.tree.Having != nil {
-		if having, err = b.condition(b.tree.Having); err != nil {
-			return nil, nil, err
-		}
-	}
 	keys, err := b.groupBy(outputs)
 	if err != nil {
 		return nil, nil, err
+	}
+	var having *expr.Expr
+	if b.tree.Having != nil {
+		if having, err = b.having(keys); err != nil {
+			return nil, nil, err
+		}
 	}
 	f.grouped = b.tree.Grouped != nil || having != nil || len(b.calls) > 0
 	f.distinct = f.grouped && b.tree.Distinct != nil
@@ -108,6 +110,14 @@ func (b *binder) planFinal(outputs []output) (*final, []*expr.Expr, error) {
 		keys = append(keys, call.Inputs...)
 	}
 	return f, keys, nil
+}
+
+// having binds HAVING, where outside aggregates an alias hides a column that is not a key.
+func (b *binder) having(keys []*expr.Expr) (*expr.Expr, error) {
+	b.hidesColumns = func(alias string) bool {
+		return !slices.ContainsFunc(keys, func(key *expr.Expr) bool { return key.IsInput() && strings.EqualFold(key.Column, alias) })
+	}
+	return b.condition(b.tree.Having)
 }
 
 // byPosition reads a number in GROUP BY or ORDER BY as an index of the outputs. Else it gives -1.

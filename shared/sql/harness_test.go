@@ -41,16 +41,21 @@ func table(columns string, lines ...string) source {
 type result struct {
 	schema record.Schema
 	rows   [][]string // each value as JSON
+	texts  [][]*string
 	faults []string
 }
 
 func (r *result) add(batch *record.Batch) {
 	for row := range batch.Len() {
 		var values []string
+		texts := make([]*string, len(batch.Columns))
 		for i := range batch.Columns {
 			values = append(values, string(value.AppendJSON(nil, &batch.Columns[i], row)))
+			if !batch.Columns[i].IsNull(row) {
+				texts[i] = new(string(value.AppendText(nil, &batch.Columns[i], row)))
+			}
 		}
-		r.rows = append(r.rows, values)
+		r.rows, r.texts = append(r.rows, values), append(r.texts, texts)
 	}
 }
 
@@ -119,9 +124,11 @@ func (s source) run(text string, o sql.BindOptions, size int) (*result, error) {
 	}
 	if accumulators == nil {
 		limit, offset := query.Limit()
-		if r.rows = r.rows[min(int(offset), len(r.rows)):]; limit >= 0 {
-			r.rows = r.rows[:min(int(limit), len(r.rows))]
+		start, end := min(offset, int64(len(r.rows))), int64(len(r.rows))
+		if limit >= 0 {
+			end = start + min(limit, end-start)
 		}
+		r.rows, r.texts = r.rows[start:end], r.texts[start:end]
 		return r, nil
 	}
 	accumulators[1].Merge(accumulators[2])

@@ -161,16 +161,20 @@ func indexOf(list []*named, name string) int {
 	return slices.IndexFunc(list, func(known *named) bool { return strings.EqualFold(known.name, name) })
 }
 
-// name resolves a bare name. A column hides an alias.
+// name resolves a bare name.
 func (b *binder) name(n *syntax.Node) (*expr.Expr, error) {
+	alias := indexOf(b.aliases, n.Text)
+	if alias >= 0 && b.hidesColumns != nil && b.hidesColumns(n.Text) {
+		return b.aliases[alias].value, nil
+	}
 	if i := indexOf(b.elements, n.Text); i >= 0 {
 		return b.elements[i].value, nil
 	}
 	if e := b.declared(n.Text); e != nil {
 		return e, nil
 	}
-	if i := indexOf(b.aliases, n.Text); i >= 0 && !b.selectsKey(n.Text) {
-		return b.aliases[i].value, nil
+	if alias >= 0 && !b.selectsKey(n.Text) {
+		return b.aliases[alias].value, nil
 	}
 	if b.namesRow(n.Text) && !b.folderOnly {
 		return b.row()

@@ -69,8 +69,10 @@ func convert(e *Expr, to record.Type, soft bool) (*Expr, error) {
 		return nil, errInterval
 	case e.Type.Equal(to):
 		return e, nil
-	case e.is(nullType.Kind):
-		return nullOf(to), nil
+	case e.is(nullType.Kind): // it may be a call that fails, so it is still evaluated
+		return apply("typed null", to, strict, func(*call) {}, e), nil
+	case to.Kind == record.List && (e.isLoose() || e.is(record.List)):
+		return convertList(e, to, soft)
 	case e.isLoose() && to.Kind == record.Date: // text with a time of day has a date too
 		moment, err := convert(e, timestampType, soft)
 		if err != nil {
@@ -113,7 +115,7 @@ func parse(name string, e *Expr, to record.Type, formats []string, soft bool) (*
 		var current *call
 		bad := func(row int, reason string) {
 			current.row = int32(row)
-			current.failf("%s", reason)
+			current.failf("%s", adviseTry(reason, name))
 		}
 		return func(c *call) {
 			if current = c; len(c.rows) < c.out.Len() {
@@ -135,6 +137,20 @@ func parse(name string, e *Expr, to record.Type, formats []string, soft bool) (*
 			}
 		}
 	}, e), nil
+}
+
+// adviseTry replaces a parser's advice, which is about declared columns.
+func adviseTry(reason, function string) string {
+	if i := strings.LastIndex(reason, "; "); i > strings.LastIndexByte(reason, '"') {
+		advice := reason[i+2:]
+		reason = reason[:i]
+		if cause, _, ok := strings.Cut(advice, ", so "); ok {
+			reason += ": " + cause
+		} else if function == "cast" && strings.Contains(advice, "`format`") {
+			reason += "; strptime reads other formats"
+		}
+	}
+	return fmt.Sprintf("%s; TRY_%s gives null instead", reason, strings.ToUpper(function))
 }
 
 func relabel(c *call) { copyRows(c.out, c.args[0], c.rows) }

@@ -42,7 +42,7 @@ func Coerce(e *Expr, to record.Type) (*Expr, error) {
 }
 
 func describe(e *Expr) string {
-	if e.name == "input" {
+	if e.IsInput() {
 		return fmt.Sprintf("%s (%s)", e.Type, e.Column)
 	}
 	return e.Type.String()
@@ -55,7 +55,7 @@ func numeric(e *Expr, loose record.Type) (*Expr, error) {
 	case e.isNumber():
 		return e, nil
 	case e.is(nullType.Kind):
-		return nullOf(intType), nil
+		return Cast(e, intType)
 	case !e.isLoose():
 		return nil, fmt.Errorf("expected a number, not %s", describe(e))
 	case literal && loose.Kind != record.Double:

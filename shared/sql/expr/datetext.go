@@ -77,7 +77,7 @@ func buildToTimestamp(name string, args []*Expr) (*Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parse(name, text, timestampType, []string{"iso", "epoch_s"}, false)
+	return parse("cast", text, timestampType, []string{"iso", "epoch_s"}, false)
 }
 
 // completeIonTime turns Amazon Ion's short timestamps, such as 2007T and 2007-02T, into dates.

@@ -71,7 +71,7 @@ func (e *Expr) seal() *Expr {
 	if e.constant != nil {
 		identity = value.AppendJSON(strconv.AppendBool(identity, e.constant.IsNull(0)), e.constant, 0)
 	}
-	if e.least = math.MaxInt; e.name == "input" {
+	if e.least = math.MaxInt; e.IsInput() {
 		e.least = e.slot
 	}
 	for _, arg := range e.args {
@@ -99,16 +99,8 @@ func FileValue(slot int, field record.Field) *Expr {
 func Constant(v *record.Vector) *Expr { return (&Expr{Type: v.Type, constant: v}).seal() }
 
 // Null is the literal NULL, which takes the type of its surroundings.
-func Null() *Expr { return nullOf(nullType) }
-
-func nullOf(t record.Type) *Expr {
-	v := new(record.Vector)
-	v.Reset(t, 1)
-	v.SetNull(0)
-	if t.IsJSON() {
-		v.Strings[0] = "null"
-	}
-	return Constant(v)
+func Null() *Expr {
+	return Constant(&record.Vector{Type: nullType, Strings: []string{""}, Nulls: []bool{true}})
 }
 
 // Text is a string literal.
@@ -125,6 +117,9 @@ func (e *Expr) Same(other *Expr) bool { return e.key == other.key }
 
 // Value returns a constant's one row, and nil for any other expression.
 func (e *Expr) Value() *record.Vector { return e.constant }
+
+// IsInput reports whether e is a column of the batch as it stands.
+func (e *Expr) IsInput() bool { return e.name == "input" }
 
 // ReadsBelow reports whether e reads an input whose slot is less than the given one.
 func (e *Expr) ReadsBelow(slot int) bool { return e.least < slot }
@@ -167,7 +162,7 @@ func (e *Expr) Rebase(columns []*Expr) (rebased *Expr, lacking string) {
 func (e *Expr) Settled() (*Expr, error) {
 	switch e.Type.Kind {
 	case nullType.Kind:
-		return nullOf(stringType), nil
+		return Cast(e, stringType)
 	case intervalType.Kind:
 		return nil, errInterval
 	}
@@ -178,9 +173,9 @@ func (e *Expr) Settled() (*Expr, error) {
 func (e *Expr) Comparison() (slot int, op string, constant *record.Vector, ok bool) {
 	mirrored, ok := map[string]string{"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}[e.name]
 	switch {
-	case ok && e.args[0].name == "input" && e.args[1].constant != nil:
+	case ok && e.args[0].IsInput() && e.args[1].constant != nil:
 		return e.args[0].slot, e.name, e.args[1].constant, true
-	case ok && e.args[1].name == "input" && e.args[0].constant != nil:
+	case ok && e.args[1].IsInput() && e.args[0].constant != nil:
 		return e.args[1].slot, mirrored, e.args[0].constant, true
 	}
 	return 0, "", nil, false

@@ -179,3 +179,33 @@ func rearrangement(f func(c *call, elements []string) []string) builder {
 		}), args[0].Type, intType)(name, args)
 	})
 }
+
+// convertList casts each element, by running the cast over the elements of one list at a time.
+func convertList(e *Expr, to record.Type, soft bool) (*Expr, error) {
+	list, err := convert(e, jsonType, soft)
+	if err != nil {
+		return nil, err
+	}
+	cast, err := convert(Input(0, record.Field{Type: jsonType}), *to.Elem, false)
+	if err != nil {
+		return nil, err
+	}
+	return fallible("cast", to, soft, func() kernel {
+		runner, columns := NewRunner(nil), []record.Vector{{Type: jsonType}}
+		node, in := runner.Add(cast), &columns[0]
+		return map1(texts, texts, func(c *call, json string) string {
+			in.Strings, in.Nulls = c.elements(json), in.Nulls[:0]
+			for _, element := range in.Strings {
+				in.Nulls = append(in.Nulls, element == "null")
+			}
+			out, b := node.Eval(runner.Start(columns, in.Len())), c.openList()
+			for i := range in.Len() {
+				if fault := runner.Fault(int32(i)); fault != nil {
+					c.failf("%s", fault.Reason)
+				}
+				b = append(value.AppendJSON(b, out, i), ',')
+			}
+			return c.closeList(b)
+		})
+	}, list), nil
+}

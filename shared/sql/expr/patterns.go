@@ -21,22 +21,22 @@ func addPatterns(l library) {
 		}
 		return Call("like", args...)
 	})
-	matches := func(_ *call, re *regexp.Regexp, s string) int64 { return bit(re.MatchString(s)) }
+	matches := func(_ *call, re *matcher, s string) int64 { return bit(re.MatchString(s)) }
 	l.add("regexp_matches,regexp_like", 2, 3, func(name string, args []*Expr) (*Expr, error) {
 		return withRegexp(name, boolType, args, 2, "%s", ints, matches)
 	})
 	l.add("regexp_full_match", 2, 3, func(name string, args []*Expr) (*Expr, error) {
 		return withRegexp(name, boolType, args, 2, `\A(?:%s)\z`, ints, matches)
 	})
-	l.add("regexp_extract", 2, 4, extraction(stringType, func(_ *call, re *regexp.Regexp, s string, group int) string {
-		if match := re.FindStringSubmatchIndex(s); match != nil && match[2*group] >= 0 {
-			return s[match[2*group]:match[2*group+1]]
+	l.add("regexp_extract", 2, 4, extraction(stringType, func(c *call, re *matcher, s string, group int) string {
+		if found := c.find(re, s, 1); len(found) > 0 && found[0][2*group] >= 0 {
+			return s[found[0][2*group]:found[0][2*group+1]]
 		}
 		return ""
 	}))
-	l.add("regexp_extract_all", 2, 4, extraction(record.ListOf(stringType), func(c *call, re *regexp.Regexp, s string, group int) string {
+	l.add("regexp_extract_all", 2, 4, extraction(record.ListOf(stringType), func(c *call, re *matcher, s string, group int) string {
 		b := c.openList()
-		for _, match := range re.FindAllStringSubmatchIndex(s, -1) {
+		for _, match := range c.find(re, s, -1) {
 			if match[2*group] < 0 {
 				b = append(b, "null,"...)
 			} else {
@@ -46,9 +46,9 @@ func addPatterns(l library) {
 		return c.closeList(b)
 	}))
 	l.add("regexp_split_to_array,string_split_regex,str_split_regex", 2, 3, func(name string, args []*Expr) (*Expr, error) {
-		return withRegexp(name, record.ListOf(stringType), args, 2, "%s", texts, func(c *call, re *regexp.Regexp, s string) string {
+		return withRegexp(name, record.ListOf(stringType), args, 2, "%s", texts, func(c *call, re *matcher, s string) string {
 			b, start := c.openList(), 0
-			for _, match := range re.FindAllStringIndex(s, -1) {
+			for _, match := range c.find(re, s, -1) {
 				if match[1] > 0 && match[0] < len(s) {
 					b, start = appendString(b, s[start:match[0]]), match[1]
 				}
@@ -152,7 +152,7 @@ func compileLike(pattern, escape string) (func(string) bool, error) {
 
 // withRegexp is withPattern for a regular expression, set in a frame, with options at args[optionsAt].
 func withRegexp[R any](name string, t record.Type, args []*Expr, optionsAt int, frame string,
-	result func(*record.Vector) []R, f func(c *call, re *regexp.Regexp, s string) R,
+	result func(*record.Vector) []R, f func(c *call, re *matcher, s string) R,
 ) (_ *Expr, err error) {
 	options := ""
 	if len(args) > optionsAt {
@@ -163,7 +163,7 @@ func withRegexp[R any](name string, t record.Type, args []*Expr, optionsAt int, 
 			return nil, fmt.Errorf("unknown option in %q; the options are c, i, l, s and g", options)
 		}
 	}
-	return withPattern(name, t, args, func(pattern string) (*regexp.Regexp, error) {
+	return withPattern(name, t, args, func(pattern string) (*matcher, error) {
 		if strings.Contains(options, "l") {
 			pattern = regexp.QuoteMeta(pattern)
 		}
@@ -175,12 +175,12 @@ func withRegexp[R any](name string, t record.Type, args []*Expr, optionsAt int, 
 				pattern = "(?" + flag + ")" + pattern
 			}
 		}
-		return regexp.Compile(fmt.Sprintf(frame, pattern))
+		return newMatcher(fmt.Sprintf(frame, pattern))
 	}, result, f)
 }
 
 // hasGroup fails the row if the pattern lacks a group.
-func (c *call) hasGroup(re *regexp.Regexp, group int) bool {
+func (c *call) hasGroup(re *matcher, group int) bool {
 	if group > re.NumSubexp() {
 		c.failf("the pattern %s has no group %d", value.Quote(re.String()), group)
 	}
@@ -201,13 +201,13 @@ func tried(build builder) builder {
 	}
 }
 
-func extraction(t record.Type, f func(c *call, re *regexp.Regexp, s string, group int) string) builder {
+func extraction(t record.Type, f func(c *call, re *matcher, s string, group int) string) builder {
 	return tried(withDefault(3, Int(0), func(name string, args []*Expr) (*Expr, error) {
 		group, ok := args[2].integer()
 		if !ok || group < 0 {
 			return nil, errors.New("the group must be a whole number, 0 for the whole match")
 		}
-		return withRegexp(name, t, args, 3, "%s", texts, func(c *call, re *regexp.Regexp, s string) string {
+		return withRegexp(name, t, args, 3, "%s", texts, func(c *call, re *matcher, s string) string {
 			if !c.hasGroup(re, int(group)) {
 				return ""
 			}
@@ -221,9 +221,9 @@ func buildRegexpReplace(name string, args []*Expr) (*Expr, error) {
 	if options, _ := args[len(args)-1].text(); len(args) == 4 && strings.Contains(options, "g") {
 		count = -1
 	}
-	return withRegexp(name, stringType, args, 3, "%s", texts, func(c *call, re *regexp.Regexp, s string) string {
+	return withRegexp(name, stringType, args, 3, "%s", texts, func(c *call, re *matcher, s string) string {
 		b, start, with := c.tail(), 0, c.args[2].Strings[c.row]
-		for _, match := range re.FindAllStringSubmatchIndex(s, count) {
+		for _, match := range c.find(re, s, count) {
 			b, start = append(b, s[start:match[0]]...), match[1]
 			for i := 0; i < len(with) && c.fits(len(b)); i++ {
 				if with[i] != '\\' || i+1 == len(with) {

@@ -46,8 +46,12 @@ type call struct {
 	row      int32 // the row that failf fails
 	soft     bool  // a failure is only a null, as in TRY_CAST
 	column   string
-	parts    []string // scratch space
 	runner   *Runner
+
+	// Scratch space.
+	parts   []string
+	bounds  []int
+	matches [][]int
 }
 
 // NewRunner returns a Runner. file holds one row for each FileValue.

@@ -7,7 +7,7 @@ import "github.com/alecthomas/participle/v2/lexer"
 
 type selectRule struct {
 	Distinct *distinctRule `parser:"'SELECT' (@@ | 'ALL')?"`
-	Items    []*itemRule   `parser:"@@ (',' ((?! 'FROM') @@)?)*"`
+	Items    []*itemRule   `parser:"@@ ((?! ',' 'FROM') ',' @@)* ','?"`
 	Table    *nameRule     `parser:"'FROM' @@"`
 	Path     []*stepRule   `parser:"@@*"`
 	Alias    *nameRule     `parser:"('AS' @@ | @@)?"`

@@ -151,7 +151,7 @@ func explain(err error, tokens []lexer.Token) error {
 		return place.Errorf(`%s: write straight quotes, ' around text and " around a name`, found)
 	case token.EOF() && expected == "FROM":
 		return place.Errorf("%s: add FROM source", found)
-	case expected != "":
+	case expected != "" && (tokens[i-1].Value != "," || !slices.Contains(keywords, upper)):
 		return place.Errorf("%s: expected %s", found, expected)
 	case slices.Contains(keywords, upper):
 		return place.Errorf(`%s: if it names a column, write "%s" in double quotes`, found, token.Value)
