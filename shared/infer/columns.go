@@ -61,7 +61,7 @@ func unite(samples []*sample) (columns []*column) {
 			}
 			if met[c], c.files = true, c.files+1; !c.Type.Equal(field.Type) {
 				c.Remark = fmt.Sprintf("%s in one file and %s in another", c.Type, field.Type)
-				c.Type = common(c.Type, field.Type)
+				c.Type = Common(c.Type, field.Type)
 			}
 			if s.values != nil {
 				c.texts = append(c.texts, s.values[i]...)
@@ -74,8 +74,8 @@ func unite(samples []*sample) (columns []*column) {
 	return columns
 }
 
-// common is a type that holds the values of two others.
-func common(a, b record.Type) record.Type {
+// Common is a type that holds the values of two others.
+func Common(a, b record.Type) record.Type {
 	both := func(kinds ...record.Kind) bool {
 		return slices.Contains(kinds, a.Kind) && slices.Contains(kinds, b.Kind)
 	}

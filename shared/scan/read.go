@@ -32,6 +32,8 @@ type ReadOptions struct {
 	Filters  []format.Filter // rows that cannot pass them may be skipped unread
 	Memory   int64           // for reading ahead
 	Progress func(storedBytes int64)
+	// Started, if set, is told the Outcome's Start before any sink gets a block.
+	Started func(cursor int64)
 }
 
 // Outcome is what reading a range found. It counts only once Verify has proven its Start.
@@ -53,6 +55,9 @@ func (p *Plan) Read(ctx context.Context, from store.Store, r Range, o ReadOption
 	feed, err := src.openFeed(r, o)
 	if err == nil {
 		defer feed.Close()
+		if o.Started != nil {
+			o.Started(feed.outcome().Start)
+		}
 		err = (&pump{ctx: ctx, feed: feed}).run(sinks)
 		outcome = feed.outcome()
 	}
