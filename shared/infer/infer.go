@@ -19,7 +19,7 @@ import (
 type Depth int
 
 const (
-	// Quick reads some 50 KiB. The columns that it gives are Inferred, and one in doubt is a string.
+	// Quick reads some 50 KiB. A column in doubt is a string.
 	Quick Depth = iota
 	// Thorough reads some 3 MiB, for a person who will see the findings. It also proposes settings
 	// that change what is read, such as a footer or the array of records, and leaves each doubt
@@ -58,9 +58,10 @@ type Findings struct {
 	FirstBad string
 }
 
-// Note is what a person should know of a column. It holds none of its values, which may be private.
+// Note is what a person should know of a column.
 type Note struct {
-	Remark string // why the type is not the obvious one, or what else it could be
+	Example string // the first sampled value that is not null, or ""
+	Remark  string // why the type is not the obvious one, or what else it could be
 	// Mixed says that most values are numbers, and a few keep the column text.
 	Mixed bool
 	// Choices are the lists of formats that fit every value, if there are several.

@@ -130,7 +130,7 @@ func (l *Layout) chooseTable(head []byte, from int, atEOF bool, o format.Options
 	if len(tables) > 1 && tables[1].demerits == best.demerits && len(best.rows[best.first].cells) > 1 {
 		return nil, doubtDelimiter(best.failf(best.first, "could be split at %q or at %q; set `delimiter`", best.Delimiter, tables[1].Delimiter), best.Delimiter)
 	}
-	if !strings.HasSuffix(best.Delimiter, " ") && best.hasPaddedQuotes() {
+	if !strings.HasSuffix(best.Delimiter, " ") && best.hasPaddedQuotes(atEOF) {
 		l.Delimiter = best.Delimiter + " "
 		return l.chooseTable(head, from, atEOF, o)
 	}

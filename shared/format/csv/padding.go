@@ -2,6 +2,7 @@ package csv
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 )
 
@@ -32,12 +33,16 @@ func (t *table) isPadded() bool {
 }
 
 // hasPaddedQuotes reports whether the rows were typed as `1, "a, b"`.
-func (t *table) hasPaddedQuotes() (found bool) {
-	for _, r := range t.rows[t.first:] {
-		if _, tight := t.spacedOut(r); tight > 0 || strings.HasSuffix(t.text(r), t.Delimiter) {
-			return false
-		}
-		found = found || t.Quote != "" && strings.Contains(t.text(r), t.Delimiter+" "+t.Quote)
+func (t *table) hasPaddedQuotes(atEOF bool) bool {
+	padded := t.Dialect
+	padded.Delimiter += " "
+	if t.Quote == "" || !slices.ContainsFunc(t.rows[t.first:], func(r sampleRow) bool { return strings.Contains(t.text(r), padded.Delimiter+t.Quote) }) {
+		return false
 	}
-	return found
+	// Only that dialect finds the end of a record with a line break in such quotes.
+	s, err := takeSample(padded, t.head, t.rows[t.first].start, atEOF)
+	return err == nil && !slices.ContainsFunc(s.rows, func(r sampleRow) bool {
+		_, tight := t.spacedOut(r)
+		return tight > 0 || strings.HasSuffix(t.text(r), t.Delimiter)
+	})
 }

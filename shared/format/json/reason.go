@@ -2,6 +2,7 @@ package json
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -16,10 +17,14 @@ func syntaxReason(text string) string {
 	if end := s.Value(0, 0); end != jsonpath.Invalid {
 		s.Fail(s.Space(end))
 	}
-	if s.Flaw >= len(text) {
+	if rest := text[min(s.Flaw, len(text)):]; rest == "" || isPartOfWord(rest) {
 		return "invalid JSON: the record is cut short"
 	}
 	return fmt.Sprintf("invalid JSON at %s of the record: %s", position(text, s.Flaw), flaw(&s))
+}
+
+func isPartOfWord(text string) bool {
+	return slices.ContainsFunc([]string{"true", "false", "null"}, func(word string) bool { return text != word && strings.HasPrefix(word, text) })
 }
 
 func encodingReason(text string) string {
@@ -52,6 +57,8 @@ func flaw(s *jsonpath.Scanner) string {
 		return fmt.Sprintf("%q is not a character: it may be half of a surrogate pair", rest[:6])
 	case rest[0] == '\\':
 		return fmt.Sprintf("%.2q is not an escape; a backslash must be doubled", rest)
+	case strings.HasPrefix(rest, "NaN"), strings.HasPrefix(rest, "Infinity"):
+		return "JSON has no NaN or Infinity; write null, or put the word in quotes"
 	case rest[0] < ' ':
 		return fmt.Sprintf("a quote is not closed, or the control character %q is not escaped", rest[0])
 	default:
