@@ -89,6 +89,18 @@ func (w *world) watch(op string) {
 	}
 }
 
+// checkNoFalseFailure holds before the sweep too, which would load the file again and hide it.
+func (w *world) checkNoFalseFailure() {
+	for _, h := range w.read() {
+		if h.version != w.uploaded || h.edition != w.deployed {
+			continue
+		}
+		if report := must(w.open(w.deployed, w.landing, w.lake).Status(w.ctx))[0]; report.State == ledger.Failed {
+			w.violate("status says that the file failed, and the table holds it")
+		}
+	}
+}
+
 // check compares the table with the source once every event has been dealt with.
 func (w *world) check() {
 	loads := w.read()

@@ -288,6 +288,7 @@ func (w *world) play() {
 		w.expireUpload(sometime())
 	}
 	w.run()
+	w.checkNoFalseFailure()
 	w.calmDown()
 }
 

@@ -52,7 +52,7 @@ type Claim struct {
 // Begin finishes whatever was left open for a source file and pins its present version. Without a
 // claim there is nothing to load, and the status says why.
 func (l *Ledger) Begin(ctx context.Context, sourceURL string, stat StatFunc, want Want) (claim *Claim, status Status, err error) {
-	if !l.prepared.Load() {
+	if ready := l.prepared.Load() || want.DryRun && l.checked.Load(); !ready {
 		if err := l.Prepare(ctx, want.DryRun); err != nil {
 			return nil, Status{}, err
 		}

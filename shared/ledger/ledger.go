@@ -57,8 +57,9 @@ type Options struct {
 type Ledger struct {
 	options      Options
 	table, state Place
-	prepared     atomic.Bool
-	generation   atomic.Int64 // the table's, as last read
+	// checked is set by any Prepare that succeeds, and prepared by one that was no dry run.
+	checked, prepared atomic.Bool
+	generation        atomic.Int64 // the table's, as last read
 }
 
 // New returns a ledger without touching a store.

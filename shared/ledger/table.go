@@ -88,10 +88,14 @@ func (l *Ledger) Table(ctx context.Context) (Layout, record.Schema, error) {
 // not fit. Unless dryRun is set, it records a new table or source root. Begin calls it if need be.
 func (l *Ledger) Prepare(ctx context.Context, dryRun bool) error {
 	err := l.admit(ctx, shape{layout: l.options.Layout, schema: l.options.Schema}, admission{dryRun: dryRun})
-	if err == nil && !dryRun {
+	if err != nil {
+		return err
+	}
+	l.checked.Store(true)
+	if !dryRun {
 		l.prepared.Store(true)
 	}
-	return err
+	return nil
 }
 
 type admission struct {
