@@ -55,12 +55,24 @@ func (p *Pipeline) grantSide(s side) {
 	if p.isForeign(s.Access) { // a role in our own account is the user's to make
 		scope = awscdk.Stack_Of(p.addForeignRole(s))
 	}
-	for _, statement := range s.keyUse() {
-		statement.AddAwsAccountPrincipal(str(p.accountOf(s.Access)))
-		statement.AddCondition(str("ArnEquals"), map[string][]string{"aws:PrincipalArn": users})
-		output(scope, s.name+"KeyPolicy", awscdk.Stack_Of(scope).ToJsonString(statement.ToStatementJson(), nil),
+	if s.KMSKeyARN != "" {
+		output(scope, s.name+"KeyPolicy", p.keyPolicy(s, users),
 			"Add this to the key's policy, unless the key is in this account and its policy defers to IAM")
 	}
+}
+
+// keyPolicy is the statement that the key's owner must add, as JSON text.
+func (p *Pipeline) keyPolicy(s side, users []string) *string {
+	return p.stack().ToJsonString(map[string]any{
+		"Effect":    "Allow",
+		"Principal": map[string]string{"AWS": p.arn("iam", "", p.accountOf(s.Access), "root")},
+		"Action":    s.keyActions,
+		"Resource":  "*", // in a key's policy, the key itself
+		"Condition": map[string]any{
+			"ArnEquals":  map[string][]string{"aws:PrincipalArn": users},
+			"StringLike": viaService("s3"),
+		},
+	}, nil)
 }
 
 // addForeignRole makes the role that role_arn names. Its trust goes by the functions' ARNs, not by
@@ -102,8 +114,12 @@ func (s side) keyUse() []awsiam.PolicyStatement {
 }
 
 func throughService(statement awsiam.PolicyStatement, service string) awsiam.PolicyStatement {
-	statement.AddCondition(str("StringLike"), map[string]string{"kms:ViaService": service + ".*.amazonaws.com"})
+	statement.AddCondition(str("StringLike"), viaService(service))
 	return statement
+}
+
+func viaService(service string) map[string]string {
+	return map[string]string{"kms:ViaService": service + ".*.amazonaws.com"}
 }
 
 const (

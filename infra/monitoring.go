@@ -7,7 +7,6 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awsiam"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awskms"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssns"
-	"github.com/aws/aws-cdk-go/awscdk/v2/interfaces/interfacesawscloudwatch"
 	"github.com/aws/jsii-runtime-go"
 
 	"github.com/sluice-data/sluice/internal/deployment"
@@ -83,13 +82,6 @@ func (p *Pipeline) addDashboard() {
 	p.Dashboard = cloudwatch.NewDashboard(p.Construct, str("Dashboard"), &cloudwatch.DashboardProps{
 		DashboardName: str(p.names.Stack + "-" + *p.stack().Region()),
 	})
-	var alarms []interfacesawscloudwatch.IAlarmRef
-	for _, alarm := range p.Alarms {
-		alarms = append(alarms, alarm)
-	}
-	p.Dashboard.AddWidgets(cloudwatch.NewAlarmStatusWidget(&cloudwatch.AlarmStatusWidgetProps{
-		Alarms: &alarms, Width: jsii.Number(24), Height: jsii.Number(2),
-	}))
 	p.Dashboard.AddWidgets(
 		graph("Files", sum(deployment.MetricFilesPublished), sum(deployment.MetricFilesFailed)),
 		graph("Rows", sum(deployment.MetricRowsWritten), sum(deployment.MetricRowsRejected)),

@@ -124,6 +124,9 @@ func TestStacks(t *testing.T) {
 		data, err := os.ReadFile(*stack.TemplateFullPath())
 		must(t, err)
 		must(t, json.Unmarshal(data, &tp))
+		if bytes.Contains(data, []byte("$jsii")) {
+			t.Errorf("a Go map reached %s unconverted", *stack.StackName())
+		}
 		name := strings.TrimPrefix(*stack.StackName(), "Sluice-")
 		stacks[name], files = tp, append(files, *stack.TemplateFullPath())
 		if strings.Contains(name, "-") {

@@ -42,10 +42,17 @@ func (p *Pipeline) addUploadEvents() {
 		EventPattern: p.uploads(),
 		Targets:      &[]awsevents.IRuleTarget{targets.NewSqsQueue(p.Queue, nil)},
 	}
-	if p.isElsewhere(p.settings.Source.Access) {
-		props.EventBus = p.forwardUploads()
+	if !p.isElsewhere(p.settings.Source.Access) {
+		awsevents.NewRule(p.Construct, str("Uploads"), props)
+		return
 	}
-	awsevents.NewRule(p.Construct, str("Uploads"), props)
+	// The rule names the bus in plain text, because moto cannot resolve a reference to one.
+	props.EventBus = awsevents.EventBus_FromEventBusArn(p.Construct, str("NamedBus"), str(p.busARN()))
+	awsevents.NewRule(p.Construct, str("Uploads"), props).Node().AddDependency(p.forwardUploads())
+}
+
+func (p *Pipeline) busARN() string {
+	return p.arn("events", *p.stack().Region(), *p.stack().Account(), "event-bus/"+p.names.Stack)
 }
 
 func (p *Pipeline) uploads() *awsevents.EventPattern {
@@ -71,8 +78,7 @@ func (p *Pipeline) uploads() *awsevents.EventPattern {
 func (p *Pipeline) forwardUploads() awsevents.EventBus {
 	access, there := p.settings.Source.Access, p.sourceScope()
 	bus := awsevents.NewEventBus(p.Construct, str("Bus"), &awsevents.EventBusProps{EventBusName: str(p.names.Stack)})
-	busARN := p.arn("events", *p.stack().Region(), *p.stack().Account(), "event-bus/"+p.names.Stack)
-	roleName := p.names.Role("events", *p.stack().Region())
+	busARN, roleName := p.busARN(), p.names.Role("events", *p.stack().Region())
 
 	accept := allow([]string{"events:PutEvents"}, busARN)
 	accept.SetSid(str(roleName))
