@@ -93,8 +93,7 @@ func (b *binder) row() (*expr.Expr, error) {
 
 // namesRow reports whether a name that is no column stands for the source's row.
 func (b *binder) namesRow(name string) bool {
-	path := b.tree.Path
-	return b.isTable(name) || b.tree.Alias == "" && (name == "_1" && b.open() || len(path) > 0 && strings.EqualFold(path[len(path)-1].Key, name))
+	return b.isTable(name) || b.endsPath(name) || name == "_1" && b.open() && b.tree.Alias == ""
 }
 
 // declared finds a column that the source is known to have, or returns nil.

@@ -80,6 +80,9 @@ func TestSchemaInputsAndFilters(t *testing.T) {
 	query := parse(t, `SELECT s.Pay, upper(name) FROM source s WHERE s['born'] IS NULL`)
 	mentioned := slices.DeleteFunc(people.schema.Names(), func(name string) bool { return !query.Mentions(name) })
 	expect(t, "mentioned", fmt.Sprint(mentioned), "[name pay born]")
+	if !parse(t, `SELECT s FROM source s`).Mentions("id") {
+		t.Error("the whole row holds every column")
+	}
 }
 
 func TestExpose(t *testing.T) {

@@ -137,9 +137,14 @@ func (q *Query) HasStar() bool {
 
 // Mentions reports whether the query may read a source column. It errs towards yes.
 func (q *Query) Mentions(column string) bool {
-	return q.HasStar() || nil != q.find(func(n *syntax.Node) bool {
-		return n.Kind != syntax.Call && strings.EqualFold(n.Text, column) || n.Kind != syntax.String && position(n.Text) > 0
-	})
+	qualifiers := map[*syntax.Node]bool{}
+	return q.HasStar() || q.find(func(n *syntax.Node) bool {
+		if n.Kind == syntax.Member || n.Kind == syntax.Call && n.Text == "[]" && n.Args[1].Kind == syntax.String {
+			qualifiers[n.Args[0]] = true
+		}
+		wholeRow := n.Kind == syntax.Name && !qualifiers[n] && (q.isTable(n.Text) || q.endsPath(n.Text))
+		return wholeRow || n.Kind != syntax.Call && (strings.EqualFold(n.Text, column) || position(n.Text) > 0)
+	}) != nil
 }
 
 // Records returns the path to the records that follows FROM S3Object[*], or "".
@@ -170,6 +175,12 @@ func quoteKey(key string) string { return `"` + strings.ReplaceAll(key, `"`, `""
 // isTable reports whether a name stands for the source's row.
 func (q *Query) isTable(name string) bool {
 	return strings.EqualFold(name, q.tree.Alias) || strings.EqualFold(name, q.tree.Table.Text)
+}
+
+// endsPath reports whether a name is the last key in FROM, which names the row if no alias does.
+func (q *Query) endsPath(name string) bool {
+	path := q.tree.Path
+	return q.tree.Alias == "" && len(path) > 0 && strings.EqualFold(path[len(path)-1].Key, name)
 }
 
 // Admits reports whether a folder can hold rows that pass WHERE, given the partition columns that

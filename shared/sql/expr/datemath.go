@@ -135,9 +135,10 @@ func buildInterval(_ string, args []*Expr) (*Expr, error) {
 
 // withInterval applies an operator to arguments of which one at least is an interval.
 func withInterval(name string, args []*Expr) (_ *Expr, err error) {
-	if name == "unary -" {
+	switch name {
+	case "unary -":
 		name, args = "*", []*Expr{args[0], Int(-1)}
-	} else if name == "date_add" {
+	case "date_add":
 		name = "+"
 	}
 	if len(args) != 2 {
