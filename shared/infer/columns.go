@@ -41,6 +41,9 @@ func (f *Findings) settleColumns(samples []*sample, depth Depth) {
 		if !c.settled() {
 			c.settle(record.String, c.Remark)
 		}
+		if len(c.values) > 0 {
+			c.Example = c.values[0]
+		}
 		c.Inferred = depth == Quick && f.Options.Format != format.Parquet
 		f.Columns, f.Notes = append(f.Columns, c.Column), append(f.Notes, c.Note)
 	}

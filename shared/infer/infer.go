@@ -19,7 +19,7 @@ import (
 type Depth int
 
 const (
-	// Quick reads some 50 KiB. A column in doubt is a string.
+	// Quick reads some 50 KiB. The columns that it gives are Inferred, and one in doubt is a string.
 	Quick Depth = iota
 	// Thorough reads some 3 MiB, for a person who will see the findings. It also proposes settings
 	// that change what is read, such as a footer or the array of records, and leaves each doubt
