@@ -52,9 +52,21 @@ func (flags Overrides) Load(path string) (*Pipeline, error) {
 }
 
 // Source returns the source that the flags describe, for a command that only reads.
-func (flags Overrides) Source() (Source, error) {
+func (flags Overrides) Source() (Source, error) { return flags.SourceWith(Source{}) }
+
+// SourceWith is Source for a command with more flags, each named for the setting that it has set.
+func (flags Overrides) SourceWith(set Source) (Source, error) {
 	p := defaults()
-	p.origin = newOrigin("")
+	p.origin, p.Source = newOrigin(""), set
+	for setting, given := range map[string]bool{
+		"match": set.Match != "", "member": set.Member != "", "quote": set.Quote != nil, "escape": set.Escape != "",
+		"footer": set.Footer != "", "decimal": set.Decimal != "", "thousands": set.Thousands != "",
+		"timezone": set.Timezone != "", "records": set.Records != "", "external_id": set.ExternalID != "",
+	} {
+		if given {
+			p.origin.flags["source."+setting] = "--" + strings.ReplaceAll(setting, "_", "-")
+		}
+	}
 	err := firstError(func() error { return p.override(flags) }, p.checkSource)
 	return p.Source, err
 }
