@@ -182,13 +182,16 @@ func (p *Pipeline) ownNeeds(f deployment.Function) []awsiam.PolicyStatement {
 		allow([]string{"sns:Publish"}, *p.Topic.TopicArn()),
 		throughService(allow([]string{"kms:Decrypt", "kms:GenerateDataKey"}, *p.topicKey.KeyArn()), "sns"),
 	}
+	startLoad := allow([]string{"states:StartExecution"}, *p.LoadMachine.StateMachineArn())
 	switch f {
 	case deployment.Dispatch:
-		return append(announce, allow([]string{"states:StartExecution"}, *p.LoadMachine.StateMachineArn()))
+		return append(announce, startLoad)
 	case deployment.Advance:
 		return append(announce, p.onObjects(loads, getObject, putObject), p.listing(loads))
 	case deployment.Batch:
-		return append(announce, p.onObjects(reprocess, getObject, putObject), p.onObjects(loads, getObject), p.listing(loads))
+		executions := p.arn("states", *p.stack().Region(), *p.stack().Account(), "execution:"+p.names.LoadMachine()+":*")
+		return append(announce, startLoad, allow([]string{"states:DescribeExecution"}, executions),
+			p.onObjects(reprocess, getObject, putObject), p.onObjects(loads, getObject), p.listing(loads))
 	case deployment.List:
 		deployed := folder(deployment.DeployedKey)
 		return []awsiam.PolicyStatement{

@@ -11,7 +11,7 @@ import (
 
 // explainFindings tells cdk-nag why some of its rules do not apply, for apps that run it.
 func (p *Pipeline) explainFindings() {
-	const keysBelow = "A wildcard stands for the keys below one prefix."
+	const keysBelow = "A wildcard stands for the keys below one prefix, or the executions of one machine."
 	for _, function := range p.Functions {
 		suppressWildcards(function.Role(), keysBelow)
 	}

@@ -19,17 +19,10 @@ import (
 func (p *Pipeline) addLoadMachine() {
 	scope := constructs.NewConstruct(p.Construct, str("Load"))
 
-	// A worker's last error is kept for advance, which decides whether the file has failed.
-	noteError := tasks.NewCallAwsService(scope, str("NoteError"), &tasks.CallAwsServiceProps{
-		Service: str("s3"),
-		Action:  str("putObject"),
-		Parameters: &map[string]any{
-			"Bucket": p.WorkBucket.BucketName(), "Key.$": "$.errorKey", "Body.$": "$.error",
-		},
-		IamResources: jsii.Strings(*p.WorkBucket.ArnForObjects(str(deployment.LoadsPrefix + "*"))),
-	})
-	noteError.AddRetry(retry(3, "States.ALL"))
+	// A task that fails for good does not stop the Map. Its error is left for advance, which decides.
 	worked := endOfItem(scope, "Worked")
+	noteError := p.invoke(scope, "NoteError", deployment.Work, sfn.JsonPath_DISCARD())
+	noteError.AddCatch(worked, keepError())
 	work := p.invoke(scope, "Work", deployment.Work, sfn.JsonPath_DISCARD())
 	work.AddCatch(noteError.Next(worked), keepError())
 
@@ -42,26 +35,21 @@ func (p *Pipeline) addLoadMachine() {
 	fanOut.AddCatch(giveUp, keepError())
 
 	p.LoadMachine = p.machine(scope, p.names.LoadMachine(), advance.Next(decide))
+	for _, f := range []deployment.Function{deployment.Dispatch, deployment.Batch} {
+		p.Functions[string(f)].AddEnvironment(str(deployment.EnvLoadMachine), p.LoadMachine.StateMachineArn(), nil)
+	}
 }
 
 // addReprocessMachine makes the machine that lists the source and loads it in batches.
 func (p *Pipeline) addReprocessMachine() {
 	scope := constructs.NewConstruct(p.Construct, str("Reprocess"))
 
-	// The outcome of a large file is read from the work bucket, so its failure is no error here.
 	batch := p.invoke(scope, "Batch", deployment.Batch, nil)
-	large := tasks.NewStepFunctionsStartExecution(scope, str("LoadLargeFile"), &tasks.StepFunctionsStartExecutionProps{
-		StateMachine:       p.LoadMachine,
-		IntegrationPattern: sfn.IntegrationPattern_RUN_JOB,
-		Name:               sfn.JsonPath_StringAt(str("$.handedOn.name")),
-		Input:              sfn.TaskInput_FromJsonPathAt(str("$.handedOn.request")),
-		ResultPath:         sfn.JsonPath_DISCARD(),
-	})
-	large.AddCatch(batch, keepError())
+	pause := sfn.NewWait(scope, str("WaitForLargeFile"), &sfn.WaitProps{Time: sfn.WaitTime_SecondsPath(str("$.waitSeconds"))})
 	ended := endOfItem(scope, "BatchEnded")
 	batch.AddCatch(ended, keepError()) // list finds no result for the batch, and counts it as failed
 	batches := batch.Next(sfn.NewChoice(scope, str("BatchStatus"), nil).
-		When(statusIs(deployment.HandOn), large.Next(batch), nil).
+		When(statusIs(deployment.Waiting), pause.Next(batch), nil).
 		When(statusIs(deployment.More), batch, nil).
 		Otherwise(ended))
 

@@ -26,9 +26,7 @@ func (p *Pipeline) addQueue() {
 	props.DeadLetterQueue = &awssqs.DeadLetterQueue{Queue: p.DeadLetterQueue, MaxReceiveCount: jsii.Number(5)}
 	p.Queue = awssqs.NewQueue(p.Construct, str("Queue"), &props)
 
-	dispatch := p.Functions[string(deployment.Dispatch)]
-	dispatch.AddEnvironment(str(deployment.EnvLoadMachine), p.LoadMachine.StateMachineArn(), nil)
-	dispatch.AddEventSource(awslambdaeventsources.NewSqsEventSource(p.Queue, &awslambdaeventsources.SqsEventSourceProps{
+	p.Functions[string(deployment.Dispatch)].AddEventSource(awslambdaeventsources.NewSqsEventSource(p.Queue, &awslambdaeventsources.SqsEventSourceProps{
 		ReportBatchItemFailures: jsii.Bool(true),
 		MaxConcurrency:          jsii.Number(p.settings.fileConcurrency()),
 	}))

@@ -7,11 +7,11 @@ import (
 	"fmt"
 
 	"github.com/aws/aws-lambda-go/events"
-	"github.com/aws/aws-sdk-go-v2/service/sfn"
 	"github.com/aws/aws-sdk-go-v2/service/sfn/types"
 
 	"github.com/sluice-data/sluice/functions/event"
 	"github.com/sluice-data/sluice/shared/job"
+	"github.com/sluice-data/sluice/shared/ledger"
 )
 
 // Dispatch loads, or hands on, the files that an event names. Messages to be tried again are in
@@ -43,7 +43,7 @@ func (h *Handlers) dispatch(ctx context.Context, object event.Object) error {
 	request := LoadRequest{Key: object.Key, Want: job.Want{Event: true}}
 	_, large, err := h.loadIfSmall(ctx, request)
 	if large != nil {
-		err = h.startLoad(ctx, request, large)
+		err = h.handOn(ctx, request, large.Claim)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", h.url(object.Key), err)
@@ -51,19 +51,13 @@ func (h *Handlers) dispatch(ctx context.Context, object event.Object) error {
 	return nil
 }
 
-// startLoad names the execution after the upload and the ledger's entry, so a duplicate event
-// starts no second one, while any later attempt gets a name of its own.
-func (h *Handlers) startLoad(ctx context.Context, request LoadRequest, load *job.Load) error {
-	input, err := json.Marshal(request)
-	if err != nil {
-		return err
-	}
-	claim := load.Claim
+// handOn names the execution after the upload and the ledger's entry, so a duplicate event starts
+// no second one, while any later attempt gets a name of its own.
+func (h *Handlers) handOn(ctx context.Context, request LoadRequest, claim *ledger.Claim) error {
 	name := executionName(claim.Source, claim.Object.ETag, claim.Object.Modified.String(), claim.Fingerprint, claim.ETag)
-	_, err = h.machine.StartExecution(ctx, &sfn.StartExecutionInput{StateMachineArn: &h.settings.LoadMachine, Name: &name, Input: new(string(input))})
-	if _, duplicate := errors.AsType[*types.ExecutionAlreadyExists](err); err != nil && !duplicate {
-		return fmt.Errorf("start the load machine: %w", err)
+	_, err := h.startLoad(ctx, name, request)
+	if _, duplicate := errors.AsType[*types.ExecutionAlreadyExists](err); duplicate {
+		return nil
 	}
-	h.log.InfoContext(ctx, "file handed on", "source", claim.Source, "execution", name)
-	return nil
+	return err
 }

@@ -3,8 +3,12 @@ package handler
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/sfn"
 
 	"github.com/sluice-data/sluice/shared/job"
 )
@@ -58,6 +62,20 @@ func (h *Handlers) loadIfSmall(ctx context.Context, request LoadRequest) (_ tall
 	}
 	t, err := h.ended(ctx, load.Claim.Object, report)
 	return t, nil, err
+}
+
+// startLoad returns the ARN of a new execution of the load machine.
+func (h *Handlers) startLoad(ctx context.Context, name string, request LoadRequest) (string, error) {
+	input, err := json.Marshal(request)
+	if err != nil {
+		return "", err
+	}
+	out, err := h.machine.StartExecution(ctx, &sfn.StartExecutionInput{StateMachineArn: &h.settings.LoadMachine, Name: &name, Input: new(string(input))})
+	if err != nil {
+		return "", fmt.Errorf("start the load machine: %w", err)
+	}
+	h.log.InfoContext(ctx, "file handed on", "source", h.url(request.Key), "execution", name)
+	return aws.ToString(out.ExecutionArn), nil
 }
 
 // executionName is the same for the same parts, and fits Step Functions' rules whatever they hold.

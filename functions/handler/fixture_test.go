@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/sfn"
+	"github.com/aws/aws-sdk-go-v2/service/sfn/types"
 	"github.com/aws/aws-sdk-go-v2/service/sns"
 
 	"github.com/sluice-data/sluice/internal/deployment"
@@ -33,6 +34,7 @@ type fixture struct {
 
 	alerts  []string
 	started []*sfn.StartExecutionInput
+	status  types.ExecutionStatus // of every execution
 }
 
 const splitSize = 4096
@@ -66,6 +68,10 @@ func (f *fixture) Publish(_ context.Context, in *sns.PublishInput, _ ...func(*sn
 func (f *fixture) StartExecution(_ context.Context, in *sfn.StartExecutionInput, _ ...func(*sfn.Options)) (*sfn.StartExecutionOutput, error) {
 	f.started = append(f.started, in)
 	return &sfn.StartExecutionOutput{}, nil
+}
+
+func (f *fixture) DescribeExecution(context.Context, *sfn.DescribeExecutionInput, ...func(*sfn.Options)) (*sfn.DescribeExecutionOutput, error) {
+	return &sfn.DescribeExecutionOutput{Status: f.status}, nil
 }
 
 // memory is a work bucket quick enough for a million keys.

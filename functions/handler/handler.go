@@ -44,15 +44,16 @@ type Handlers struct {
 	log      *slog.Logger
 	work     workspace
 	topic    publisher
-	machine  starter
+	machine  machines
 }
 
 type publisher interface {
 	Publish(context.Context, *sns.PublishInput, ...func(*sns.Options)) (*sns.PublishOutput, error)
 }
 
-type starter interface {
+type machines interface {
 	StartExecution(context.Context, *sfn.StartExecutionInput, ...func(*sfn.Options)) (*sfn.StartExecutionOutput, error)
+	DescribeExecution(context.Context, *sfn.DescribeExecutionInput, ...func(*sfn.Options)) (*sfn.DescribeExecutionOutput, error)
 }
 
 // maxSequential is the largest file that cannot be split which one invocation is asked to read.

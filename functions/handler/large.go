@@ -26,15 +26,20 @@ type WorkItem struct {
 	TaskKey   string `json:"taskKey"`
 	ResultKey string `json:"resultKey"`
 	ErrorKey  string `json:"errorKey"`
+	// Error is set by the machine once the task has used up its retries.
+	Error *StateError `json:"error,omitempty"`
 }
 
 func workItem(step Step, i int) WorkItem {
 	key := func(kind string) string { return step.key(deployment.LoadsPrefix, fmt.Sprintf("%d-%s.json", i, kind)) }
-	return WorkItem{key("task"), key("result"), key("error")}
+	return WorkItem{TaskKey: key("task"), ResultKey: key("result"), ErrorKey: key("error")}
 }
 
-// Work runs one task.
+// Work runs one task, or stores the error that ended it.
 func (h *Handlers) Work(ctx context.Context, item WorkItem) (struct{}, error) {
+	if item.Error != nil {
+		return struct{}{}, save(ctx, h.work, item.ErrorKey, item.Error)
+	}
 	task, err := read[job.Task](ctx, h.work, item.TaskKey)
 	if err != nil {
 		return struct{}{}, err

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/service/sfn/types"
+
 	"github.com/sluice-data/sluice/internal/deployment"
 	"github.com/sluice-data/sluice/internal/testenv"
 	"github.com/sluice-data/sluice/shared/job"
@@ -127,6 +129,27 @@ func TestBatchStopsShortOfItsDeadline(t *testing.T) {
 	}
 	if calls < 2 || item.SoFar.Published != 2 {
 		t.Errorf("%d calls gave %+v", calls, item.SoFar)
+	}
+}
+
+func TestBatchWaitsForALargeFileAndOutlivesItsExecution(t *testing.T) {
+	f := newFixture(t)
+	f.upload("sensors/a.csv", 2000)
+	f.upload("sensors/b.csv", 3)
+	step, err := f.List(t.Context(), Step{Request: []byte(`{}`)})
+	must(t, err)
+	item := itemsOf[BatchStep](f, step)[0]
+	f.status = types.ExecutionStatusRunning
+	for range 2 {
+		item, err = f.Batch(t.Context(), item)
+		if must(t, err); item.Status != deployment.Waiting || len(f.started) != 1 {
+			t.Fatalf("got %+v after %d executions", item, len(f.started))
+		}
+	}
+	f.status = types.ExecutionStatusAborted
+	item, err = f.Batch(t.Context(), item)
+	if must(t, err); counts(item.SoFar.Result) != "1 published, 0 unchanged, 1 failed" || !item.SoFar.Unrecorded {
+		t.Errorf("got %+v", item)
 	}
 }
 

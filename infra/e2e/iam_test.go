@@ -48,8 +48,8 @@ func (a accounts) needs(t *testing.T, c call) (needs []access) {
 	form, _ := url.ParseQuery(string(c.body))
 	_, operation, _ := strings.Cut(c.request.Header.Get("X-Amz-Target"), ".")
 	var input struct {
-		StateMachineArn, DatabaseName, TableName, Name string
-		TableInput, DatabaseInput                      struct{ Name string }
+		StateMachineArn, ExecutionArn, DatabaseName, TableName, Name string
+		TableInput, DatabaseInput                                    struct{ Name string }
 	}
 	_ = json.Unmarshal(c.body, &input) // only JSON services send it
 
@@ -67,7 +67,7 @@ func (a accounts) needs(t *testing.T, c call) (needs []access) {
 			add("kms:Decrypt", keyIn(ownAccount, id), "kms:ViaService", "sns."+region+".amazonaws.com")
 		}
 	case "states":
-		add("states:"+operation, input.StateMachineArn, "", "")
+		add("states:"+operation, cmp.Or(input.StateMachineArn, input.ExecutionArn), "", "")
 	case "glue":
 		prefix, database := "arn:aws:glue:"+region+":"+a.output+":", cmp.Or(input.DatabaseName, input.DatabaseInput.Name, input.Name)
 		add("glue:"+operation, prefix+"catalog", "", "")

@@ -89,10 +89,10 @@ type Status string
 
 // The statuses.
 const (
-	More   Status = "more"   // there is more to do
-	HandOn Status = "handOn" // run the load machine for one file, then call again
-	Done   Status = "done"
-	Failed Status = "failed"
+	More    Status = "more"    // there is more to do
+	Waiting Status = "waiting" // call again after a pause
+	Done    Status = "done"
+	Failed  Status = "failed"
 )
 
 // Error names that the state machines go by. Neither is retried.

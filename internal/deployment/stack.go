@@ -2,6 +2,7 @@ package deployment
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -84,7 +85,9 @@ func (s *Stack) Reprocess(ctx context.Context, request Request) (execution strin
 	if err != nil {
 		return "", err
 	}
-	out, err := s.client.StartExecution(ctx, &sfn.StartExecutionInput{StateMachineArn: &s.machine, Input: new(string(input))})
+	// With a name, a request that the SDK sends twice starts one run.
+	name := time.Now().UTC().Format("20060102-150405-") + rand.Text()[:8]
+	out, err := s.client.StartExecution(ctx, &sfn.StartExecutionInput{StateMachineArn: &s.machine, Name: &name, Input: new(string(input))})
 	if err != nil {
 		return "", fmt.Errorf("start reprocessing: %w", err)
 	}
