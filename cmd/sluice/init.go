@@ -12,7 +12,10 @@ import (
 	"github.com/sluice-data/sluice/shared/store"
 )
 
-type initCommand struct{ overrides spec.Overrides }
+type initCommand struct {
+	overrides spec.Overrides
+	settings  spec.Source
+}
 
 func newInit() *cobra.Command {
 	var c initCommand
@@ -31,12 +34,16 @@ The file runs once each of those has been replaced.`,
 		RunE: c.run,
 	}
 	addSourceFlags(cmd, &c.overrides)
+	flags := cmd.Flags()
+	flags.StringVar(&c.settings.Member, "member", "", "in a zip, the files that fit this `glob`")
+	flags.StringVar(&c.settings.Records, "records", "", "in JSON, the `path` to the array of records")
+	flags.StringVar(&c.settings.ExternalID, "external-id", "", "the external `ID` that the role asks for")
 	return cmd
 }
 
 func (c *initCommand) run(cmd *cobra.Command, args []string) error {
 	c.overrides.From = args[0]
-	source, err := c.overrides.Source()
+	source, err := c.overrides.SourceWith(c.settings)
 	if err != nil {
 		return err
 	}

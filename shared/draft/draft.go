@@ -6,8 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/sluice-data/sluice/shared/format"
 	"github.com/sluice-data/sluice/shared/infer"
 	"github.com/sluice-data/sluice/shared/job"
 	"github.com/sluice-data/sluice/shared/spec"
@@ -19,9 +22,6 @@ type Draft struct {
 	Text     string
 	Warnings []string
 }
-
-// ErrNoRecords means that a source has nothing to sample.
-var ErrNoRecords = errors.New("no records to take columns from")
 
 // mostListed is one page of an S3 listing.
 const mostListed = 1000
@@ -55,12 +55,26 @@ func Write(ctx context.Context, source spec.Source, base store.Location) (Draft,
 	if p.Findings, err = infer.Columns(ctx, from, files, job.ScanOptions(&source), infer.Thorough); err != nil {
 		return Draft{}, err
 	}
-	if len(p.Columns) == 0 {
-		return Draft{}, fmt.Errorf("source %s: %w", source.URL, ErrNoRecords)
+	if len(p.Columns) == 0 && p.Bad > 0 {
+		return Draft{}, errors.New(p.FirstBad)
+	} else if len(p.Columns) == 0 {
+		return Draft{}, fmt.Errorf("source %s: no records to take columns from", source.URL)
 	}
 	p.name = tableName(source.URL, isFile)
 	p.table = tableURL(source.URL, base, p.name)
+	p.warnOfPartitions(files[0].Key)
 	return p.write(), nil
+}
+
+var partitionFolder = regexp.MustCompile(`(?:^|/)(\w+)=[^/]*/`)
+
+// warnOfPartitions points out a column that only the folders of a Hive table hold.
+func (p *page) warnOfPartitions(key string) {
+	below, inside := strings.CutPrefix(key, p.source.URL.Folder().Key)
+	match := partitionFolder.FindStringSubmatch(below)
+	if inside && match != nil && !slices.ContainsFunc(p.Columns, func(c format.Column) bool { return strings.EqualFold(c.Name, match[1]) }) {
+		p.warn(`%s is only in the folders' names; to keep it, add query: SELECT *, REGEXP_EXTRACT(_file, '/%[1]s=([^/]*)/', 1) AS "%[1]s" FROM source`, match[1])
+	}
 }
 
 func tableName(source store.Location, isFile bool) string {

@@ -80,6 +80,7 @@ func (p *page) sourceSection() []line {
 	}
 	setText("member", o.Member, "")
 	setText("role_arn", p.source.RoleARN, "")
+	setText("external_id", p.source.ExternalID, "")
 	set(p.source.Anonymous, "anonymous", "true", "")
 	setText("format", string(o.Format), "")
 	setText("encoding", o.Encoding, "")

@@ -88,6 +88,9 @@ func TestColumns(t *testing.T) {
 		{"a;b\n1 234,5;x\n2;y\n", "double; string; numbers= ,", ""},
 		{"a;b\n1.234;5\n2.500;6\n", "double; int; doubt decimal", "string; int; doubt decimal"},
 		{"a,b\n\"1,234\",5\n2,6\n", "double; int; doubt decimal", "string; int; doubt decimal"},
+		{"price\n3,14\n7\n", "double; numbers=,; doubt decimal", "int"},
+		{`[1,2.5,null]`, "double", ""},
+		{`[["a",1],["b",2]]`, "json", ""},
 		{"a;b\n1.234;0.5\n", "double; double", ""},
 		{"a,b\n1.234,5\n", "double; int", ""},
 		{"a,b,c\n192.168.100.200,555 123 456,1.2.10\n172.200.100.101,555 321 654,2.3.11\n", "string; string; string", ""},
@@ -120,7 +123,11 @@ func TestColumns(t *testing.T) {
 	} {
 		for depth, want := range map[infer.Depth]string{infer.Thorough: c.thorough, infer.Quick: cmp.Or(c.quick, c.thorough)} {
 			from, files := save(strings.Split(c.input, "~")...)
-			f, err := infer.Columns(t.Context(), from, files, scan.Options{}, depth)
+			var o scan.Options
+			if c.input[0] == '[' {
+				o.Format = format.JSON
+			}
+			f, err := infer.Columns(t.Context(), from, files, o, depth)
 			if err != nil && !strings.Contains(err.Error(), want) {
 				t.Errorf("%q, depth %d: %v\nwant %s", c.input, depth, err, want)
 			} else if err == nil && summary(f) != want {

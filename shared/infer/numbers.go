@@ -109,9 +109,7 @@ func (f *Findings) chooseStyle(candidates []numbers, width int) (chosen style, d
 			doubted = append(doubted, n) // where commas part the fields, a point is a decimal point
 		}
 	}
-	if evidence {
-		doubted = nil
-	} else if len(doubted) > 0 {
+	if !evidence && len(doubted) > 0 {
 		f.Doubts = append(f.Doubts, separatorDoubt(doubted[0].column))
 		return styles[0], doubted
 	}

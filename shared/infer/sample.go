@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
 
 	"github.com/sluice-data/sluice/shared/format"
 	"github.com/sluice-data/sluice/shared/format/compress"
+	"github.com/sluice-data/sluice/shared/jsonpath"
 	"github.com/sluice-data/sluice/shared/record"
 	"github.com/sluice-data/sluice/shared/scan"
 	"github.com/sluice-data/sluice/shared/store"
@@ -61,8 +63,22 @@ func takeSample(ctx context.Context, from store.Store, file store.Object, o scan
 		}
 		s.records, s.bad, s.last = s.records+e.records, append(s.bad, e.bad...), e.last
 	}
+	if plan.Format == format.JSON && len(s.values[0]) == 0 {
+		s.takeBareValues()
+	}
 	s.whole = len(ranges) == 1 && len(plan.Streams) == 1 && (s.last != "" || s.records == 0)
 	return s, cmp.Or(errs...)
+}
+
+// takeBareValues is for JSON in which no record is an object: arrays or scalars are then no fault.
+func (s *sample) takeBareValues() {
+	s.bad = slices.DeleteFunc(s.bad, func(r badRecord) bool {
+		valid := jsonpath.Valid(r.text)
+		if valid {
+			s.values[0] = append(s.values[0], strings.TrimSpace(r.text))
+		}
+		return valid
+	})
 }
 
 func sampleRanges(plan *scan.Plan, bytes int64) []scan.Range {

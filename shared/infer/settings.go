@@ -28,6 +28,10 @@ func (f *Findings) adjust(samples []*sample, err error) bool {
 		return false
 	case samples[0].delimited() == nil:
 		return propose(&o.Records, wrapper(samples))
+	case o.Delimiter == "" && o.Decimal == "" && splitsNumbers(samples[0]):
+		o.Decimal = ","
+		f.Doubts = append(f.Doubts, Doubt{"decimal", `"," if lines like 3,14 are one number; if they are two, the header lacks a name`})
+		return true
 	default:
 		return propose(&o.Escape, escape(samples)) || err == nil && propose(&o.Footer, footer(samples))
 	}
@@ -61,6 +65,13 @@ func hasOneKey(object string) bool {
 		keys++
 	}
 	return keys == 1
+}
+
+var commaNumber = regexp.MustCompile(`^-?[\d.]+,\d+$`)
+
+// splitsNumbers reports whether a file of one column has no other fault than decimal commas.
+func splitsNumbers(s *sample) bool {
+	return len(s.values) == 1 && len(s.bad) > 0 && all(s.bad, func(r badRecord) bool { return commaNumber.MatchString(r.text) })
 }
 
 func escape(samples []*sample) string {
@@ -105,7 +116,7 @@ func (s *sample) endsInTrailer() bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(firsts, func(text string) bool { return strings.HasPrefix(text, start) })
+	return !slices.ContainsFunc(firsts, func(text string) bool { return trailer.FindString(text) == start })
 }
 
 // oddNulls are markers that the reader does not take for null by itself.

@@ -6,30 +6,30 @@ import (
 	"strings"
 )
 
-// spacedOut counts the delimiters of a row that a space follows, and those that a value follows
-// at once. It passes over what is in quotes.
-func (t *table) spacedOut(r sampleRow) (spaced, tight int) {
-	text := strings.TrimSuffix(t.text(r), t.Delimiter)
-	for i, part := range strings.Split(text, cmp.Or(t.Quote, "\n")) {
+// spacedOut counts the delimiters of a row by what follows: a space, a quote or the row's end, or
+// anything else. It passes over what is in quotes.
+func (t *table) spacedOut(r sampleRow) (spaced, open, tight int) {
+	for i, part := range strings.Split(t.text(r), cmp.Or(t.Quote, "\n")) {
 		if i%2 == 0 {
-			n := strings.Count(part, t.Delimiter+" ")
-			spaced, tight = spaced+n, tight+strings.Count(part, t.Delimiter)-n
+			n, last := strings.Count(part, t.Delimiter+" "), count(strings.HasSuffix(part, t.Delimiter))
+			spaced, open, tight = spaced+n, open+last, tight+strings.Count(part, t.Delimiter)-n-last
 		}
 	}
-	return spaced, tight
+	return spaced, open, tight
 }
 
 // isPadded reports whether the rows were typed as `1, a`, with a space after each delimiter.
 func (t *table) isPadded() bool {
 	rows := 0
 	for _, r := range t.rows[t.first:] {
-		spaced, tight := t.spacedOut(r)
+		spaced, _, tight := t.spacedOut(r)
 		if tight > 0 {
 			return false
 		}
 		rows += count(spaced > 0)
 	}
-	return rows > 1
+	first, _, _ := t.spacedOut(t.rows[t.first])
+	return first > 0 && rows > 1
 }
 
 // hasPaddedQuotes reports whether the rows were typed as `1, "a, b"`.
@@ -42,7 +42,7 @@ func (t *table) hasPaddedQuotes(atEOF bool) bool {
 	// Only that dialect finds the end of a record with a line break in such quotes.
 	s, err := takeSample(padded, t.head, t.rows[t.first].start, atEOF)
 	return err == nil && !slices.ContainsFunc(s.rows, func(r sampleRow) bool {
-		_, tight := t.spacedOut(r)
-		return tight > 0 || strings.HasSuffix(t.text(r), t.Delimiter)
+		_, open, tight := t.spacedOut(r)
+		return open+tight > 0
 	})
 }
