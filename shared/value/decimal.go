@@ -1,10 +1,7 @@
 package value
 
 import (
-	"encoding/binary"
 	"math/bits"
-
-	"github.com/cockroachdb/apd/v3"
 
 	"github.com/sluice-data/sluice/shared/record"
 )
@@ -54,31 +51,4 @@ func magnitude(n record.Int128) uint128 {
 // FitsPrecision reports whether n has at most that many digits.
 func FitsPrecision(n record.Int128, precision int) bool {
 	return magnitude(n).less(powersOfTen[precision])
-}
-
-// ToAPD sets d to n / 10^scale, and returns d.
-func ToAPD(d *apd.Decimal, n record.Int128, scale int) *apd.Decimal {
-	u := magnitude(n)
-	if u.hi == 0 {
-		d.Coeff.SetUint64(u.lo)
-	} else {
-		var bytes [16]byte
-		binary.BigEndian.PutUint64(bytes[:], u.hi)
-		binary.BigEndian.PutUint64(bytes[8:], u.lo)
-		d.Coeff.SetBytes(bytes[:])
-	}
-	d.Form, d.Negative, d.Exponent = apd.Finite, n.Hi < 0, int32(-scale)
-	return d
-}
-
-// FromAPD returns the digits of d in a decimal type. It reports false if d would have to be
-// rounded, or is too large.
-func FromAPD(d *apd.Decimal, t record.Type) (record.Int128, bool) {
-	if d.Form != apd.Finite {
-		return record.Int128{}, false
-	}
-	var digits [64]byte
-	n := number{negative: d.Negative, whole: record.View(d.Coeff.Append(digits[:0], 10)), exponent: int(d.Exponent)}
-	u, fault := n.scaled(t.Scale, t.Precision)
-	return u.signed(d.Negative), fault == noFault
 }

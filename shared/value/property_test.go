@@ -9,7 +9,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/cockroachdb/apd/v3"
 	"pgregory.net/rapid"
 
 	"github.com/sluice-data/sluice/shared/record"
@@ -50,11 +49,8 @@ func checkNumeral(t tester, text string, decimal record.Type) {
 	if got := string(value.AppendText(nil, v, 0)); fits != (reason == "") || fits && got != exact.FloatString(decimal.Scale) {
 		t.Fatalf("%s %s: %s %s", decimal, text, got, reason)
 	}
-	if fits {
-		back, ok := value.FromAPD(value.ToAPD(new(apd.Decimal), v.Decimals[0], decimal.Scale), decimal)
-		if !ok || back != v.Decimals[0] || !value.FitsPrecision(back, decimal.Precision) {
-			t.Fatalf("%s %s came back from apd as %v", decimal, text, back)
-		}
+	if fits && !value.FitsPrecision(v.Decimals[0], decimal.Precision) {
+		t.Fatalf("%s has more digits than %s holds", text, decimal)
 	}
 }
 
