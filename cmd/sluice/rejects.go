@@ -68,7 +68,7 @@ func printable(s string) string {
 // may be millions.
 func printRejectsJSON(ctx context.Context, to io.Writer, j *job.Job, reports []job.Report) error {
 	out := bufio.NewWriter(to)
-	out.WriteString(`{"files":[`)
+	fmt.Fprint(out, `{"files":[`)
 	for i, report := range reports {
 		object, err := json.Marshal(report)
 		if err != nil {
@@ -80,14 +80,14 @@ func printRejectsJSON(ctx context.Context, to io.Writer, j *job.Job, reports []j
 			if err != nil {
 				return err
 			}
-			out.WriteString(separator)
+			fmt.Fprint(out, separator)
 			if err := printJSON(out, reject); err != nil {
 				return err
 			}
 			separator = ","
 		}
-		out.WriteString("]}")
+		fmt.Fprint(out, "]}")
 	}
-	out.WriteString("]}\n")
+	fmt.Fprintln(out, "]}")
 	return out.Flush()
 }

@@ -97,7 +97,9 @@ func TestPassingFaultsOfS3EndInTheRightTable(t *testing.T) {
 		fmt.Fprintf(&content, "%d,k%d\n", i, i%3)
 	}
 	upload(t, server, "s3://"+bucket+"/in/a.csv", []byte(content.String()))
-	isSource := func(r *http.Request) bool { return r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "a.csv") }
+	isSource := func(r *http.Request) bool {
+		return r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "a.csv")
+	}
 	proxy.Inject(isSource, 2, testenv.BreakBody(1000))
 	proxy.Inject(isSource, 2, testenv.Refuse(503, "SlowDown"))
 	proxy.Inject(func(r *http.Request) bool { return r.Header.Get("If-None-Match") != "" }, 2, testenv.Refuse(409, "ConditionalRequestConflict"))

@@ -34,12 +34,13 @@ type fixture struct {
 	*testing.T
 	bucket  *memory.Store
 	table   store.Store
+	query   string
 	options job.Options
 }
 
 func newFixture(t *testing.T, o job.Options) *fixture {
 	bucket := memory.New("bucket")
-	return &fixture{t, bucket, bucket, o}
+	return &fixture{t, bucket, bucket, "SELECT * FROM source", o}
 }
 
 func (f *fixture) must(err error) {
@@ -51,7 +52,7 @@ func (f *fixture) must(err error) {
 
 // open makes a job with nothing cached, as each Lambda has.
 func (f *fixture) open() *job.Job {
-	p, err := spec.Parse([]byte(pipeline), "p.yaml")
+	p, err := spec.Parse([]byte(pipeline+"\nquery: "+f.query), "p.yaml")
 	f.must(err)
 	f.options.Stores = &job.Stores{Source: f.bucket, Table: f.table, State: f.bucket}
 	j, err := job.Open(f.Context(), p, f.options)
@@ -166,6 +167,17 @@ func TestASourceOverwrittenMidLoadIsPlannedAgain(t *testing.T) {
 	f.step(sync.OnceFunc(func() { f.upload(second) }))
 	if got := f.content("lake/t/"); got != rows {
 		t.Errorf("the table holds:\n%s", got)
+	}
+}
+
+func TestEveryRangeSeesTheSameClock(t *testing.T) {
+	f := newFixture(t, job.Options{SplitSize: 100})
+	f.query = "SELECT UTCNOW() AS loaded FROM source"
+	content, _, _ := source(50)
+	f.upload(content)
+	f.step(func() {})
+	if rows := slices.Collect(strings.Lines(f.content("lake/t/"))); len(rows) != 50 || len(slices.Compact(rows)) != 1 {
+		t.Errorf("want 50 equal rows, got:\n%s", f.content("lake/t/"))
 	}
 }
 

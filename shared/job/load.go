@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/sluice-data/sluice/shared/format"
 	"github.com/sluice-data/sluice/shared/ledger"
@@ -24,6 +25,7 @@ type Load struct {
 	Want    Want          `json:"want"`
 	Attempt int           `json:"attempt"`
 	Claim   *ledger.Claim `json:"claim"`
+	Began   time.Time     `json:"began"`
 
 	Plan *scan.Plan `json:"plan,omitempty"`
 	// Ranges collects the ranges, which become the Chain once they are all known.
@@ -47,7 +49,7 @@ func (j *Job) Begin(ctx context.Context, key string, want Want) (*Load, Report, 
 	if claim == nil || err != nil {
 		return nil, j.report(status), err
 	}
-	return &Load{Key: key, Want: want, Attempt: 1, Claim: claim}, Report{}, nil
+	return &Load{Key: key, Want: want, Attempt: 1, Claim: claim, Began: time.Now()}, Report{}, nil
 }
 
 // Advance takes the results of the tasks that it last gave, and moves the load on. It returns more

@@ -33,18 +33,22 @@ type rangeLoad struct {
 // read reports whether the writer got every row.
 func (l *rangeLoad) read(ctx context.Context, rejectsKey string, workers int, readAhead int64) (complete bool, err error) {
 	j, plan := l.job, l.task.Plan
+	program, err := l.recipe.program.At(l.task.Began)
+	if err != nil {
+		return false, err
+	}
 	l.createRejects = func() (store.Upload, error) { return j.stores.State.Create(ctx, rejectsKey) }
 	stream := &plan.Streams[l.task.Range.Stream]
 	sinks := make([]scan.Sink, workers)
 	for i := range sinks {
 		sinks[i] = &sink{
 			load:      l,
-			evaluator: l.recipe.program.NewEvaluator(sql.File{URL: l.task.Claim.Source, Modified: plan.Object.Modified}),
+			evaluator: program.NewEvaluator(sql.File{URL: l.task.Claim.Source, Modified: plan.Object.Modified}),
 			lane:      l.writer.NewLane(),
 			rejects:   newRejectEncoder(l.task.Claim.Source, stream.Name(), stream.HeadLines),
 		}
 	}
-	o := scan.ReadOptions{Wanted: l.recipe.program.Inputs(), Memory: readAhead, Progress: j.options.Progress}
+	o := scan.ReadOptions{Wanted: program.Inputs(), Memory: readAhead, Progress: j.options.Progress}
 	l.result.Outcome, err = plan.Read(ctx, j.stores.Source, *l.task.Range, o, sinks...)
 	if l.rejects != nil && err != nil {
 		l.rejects.Abort()

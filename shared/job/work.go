@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/sluice-data/sluice/shared/format"
 	"github.com/sluice-data/sluice/shared/ledger"
@@ -25,6 +26,7 @@ type TaskID struct {
 type Task struct {
 	ID    TaskID        `json:"id"`
 	Claim *ledger.Claim `json:"claim"`
+	Began time.Time     `json:"began"` // the load, which is what UTCNOW() gives
 	Plan  *scan.Plan    `json:"plan"`
 	Range *scan.Range   `json:"range,omitempty"`
 	Merge table.Merge   `json:"merge,omitempty"`
@@ -44,7 +46,7 @@ type Result struct {
 }
 
 func (l *Load) task(i int) Task {
-	t := Task{ID: TaskID{Token: l.Claim.Token, Depth: l.Depth, Index: i}, Claim: l.Claim, Plan: l.Plan}
+	t := Task{ID: TaskID{Token: l.Claim.Token, Depth: l.Depth, Index: i}, Claim: l.Claim, Began: l.Began, Plan: l.Plan}
 	if l.Depth > 0 {
 		t.Merge, t.Sole = l.Merges[i], true
 		return t

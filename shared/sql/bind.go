@@ -35,6 +35,17 @@ type Program struct {
 	filters []format.Filter
 	stages  []stage
 	final   *final // nil if the query streams
+	binder  *binder
+}
+
+// At returns the program with another value for UTCNOW() and its synonyms.
+func (p *Program) At(now time.Time) (*Program, error) {
+	if !p.binder.usesClock {
+		return p, nil
+	}
+	o := p.binder.options
+	o.Now = now
+	return p.binder.Bind(p.binder.source, o)
 }
 
 // stage is one pass over a batch: it drops the rows that fail a condition, and computes values for
@@ -56,6 +67,7 @@ type binder struct {
 	*Query
 	source     record.Schema
 	options    BindOptions
+	usesClock  bool
 	folderOnly bool // only partition columns are known
 
 	inputs       []format.Column
@@ -78,7 +90,8 @@ func newBinder(q *Query, source record.Schema, o BindOptions) *binder {
 // Bind checks the query against the source's columns. A nil source is JSON of undeclared shape,
 // which has a key of any name. The error is an *Error.
 func (q *Query) Bind(source record.Schema, o BindOptions) (*Program, error) {
-	b, p := newBinder(q, source, o), &Program{stages: make([]stage, len(q.tree.Unnests)+1)}
+	b := newBinder(q, source, o)
+	p := &Program{stages: make([]stage, len(q.tree.Unnests)+1), binder: b}
 	if len(q.inner) > 0 && !b.open() {
 		return nil, q.tree.Table.Errorf("with declared columns the path must end at its last [*]")
 	}
@@ -253,6 +266,7 @@ func (b *binder) call(n *syntax.Node) (_ *expr.Expr, err error) {
 	if err := expr.CheckCount(n.Text, len(args), 0, 0); err != nil {
 		return nil, err
 	}
+	b.usesClock = true
 	now := expr.Constant(new(timestamp(b.options.Now)))
 	if n.Text == "current_date" || n.Text == "today" {
 		return expr.Call("date", now)
