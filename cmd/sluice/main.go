@@ -92,6 +92,9 @@ Exit status: 0 if nothing failed, 1 if a file failed, 2 for a bad call or pipeli
 		newRun(),
 		newStatus(),
 		newForget(),
+		newDDL(),
+		newCheck(),
+		newReprocess(),
 	)
 	return root
 }

@@ -1,4 +1,5 @@
 # Rewrites day/month/year times as Redshift loads them, and writes gzipped CSV by day.
+name: sensors
 source:
   url: landing/
   format: csv

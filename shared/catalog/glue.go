@@ -56,8 +56,8 @@ func (g *Glue) reconcile(ctx context.Context, database *string, want *types.Tabl
 		return nil, err
 	}
 	have := out.Table
-	if difference := differ(have, want); difference != "" {
-		return nil, fmt.Errorf("it exists with %s: drop it, or set another catalog.table", difference)
+	if err := refuseOther(have, want); err != nil {
+		return nil, err
 	}
 	storage, columns := have.StorageDescriptor, want.StorageDescriptor.Columns
 	if len(storage.Columns) >= len(columns) {
@@ -82,6 +82,13 @@ func (g *Glue) create(ctx context.Context, database *string, table *types.TableI
 	}
 	_, err := g.client.CreateTable(ctx, input)
 	return err
+}
+
+func refuseOther(have *types.Table, want *types.TableInput) error {
+	if difference := differ(have, want); difference != "" {
+		return fmt.Errorf("it exists with %s: drop it, or set another catalog.table", difference)
+	}
+	return nil
 }
 
 // differ says how an existing table would misread the files, or returns "".

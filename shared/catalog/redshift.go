@@ -45,7 +45,12 @@ func (t Table) Redshift(files []store.Object, manifestAt store.Location) (sql st
 	fmt.Fprintf(&b, "%sCREATE TABLE IF NOT EXISTS %s %s;\n\n", t.localNote(), name, indentedList(columns))
 	// TRUNCATE would commit, and leave the table empty if the COPY failed.
 	fmt.Fprintf(&b, "-- Replaces every row of the table, so it is safe to repeat.\nBEGIN;\nLOCK %[1]s;\nDELETE FROM %[1]s;\n", name)
-	if len(files) > 0 {
+	if len(files) == 0 {
+		b.WriteString("-- There are no files to copy. Run sluice ddl again after a load.\n")
+	} else {
+		if t.Location.IsS3() && !manifestAt.IsS3() {
+			b.WriteString("-- The manifest is in a local folder. Upload it, and give its s3:// URL after FROM.\n")
+		}
 		fmt.Fprintf(&b, "COPY %s\nFROM %s\nIAM_ROLE default\n%s\nMANIFEST;\n", name, redshiftText(manifestAt.String()), t.copyOptions())
 	}
 	b.WriteString("COMMIT;\n")

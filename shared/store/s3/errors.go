@@ -100,7 +100,7 @@ func (s *Store) adviseGrant(action, key string, err error) string {
 		}
 		return fmt.Sprintf("access denied: grant %s %s on the KMS key, in the key's policy as well as its own", who, needed)
 	}
-	bucket := "arn:" + partitionOf(s.client.Load().Options().Region) + ":s3:::" + s.bucket
+	bucket := "arn:" + PartitionOf(s.client.Load().Options().Region) + ":s3:::" + s.bucket
 	grant := action + " on " + bucket + "/" + key
 	switch action {
 	case actionList, actionListUploads:
@@ -115,7 +115,8 @@ func (s *Store) adviseGrant(action, key string, err error) string {
 	return advice
 }
 
-func partitionOf(region string) string {
+// PartitionOf names the part of AWS that a region is in, as ARNs spell it.
+func PartitionOf(region string) string {
 	switch {
 	case strings.HasPrefix(region, "cn-"):
 		return "aws-cn"
