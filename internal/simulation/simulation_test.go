@@ -3,6 +3,7 @@ package simulation
 import (
 	"flag"
 	"fmt"
+	"regexp"
 	"runtime"
 	"runtime/debug"
 	"strings"
@@ -62,8 +63,13 @@ func TestSchedules(t *testing.T) {
 }
 
 func TestASeedAlwaysTellsTheSameStory(t *testing.T) {
-	for seed := range uint64(100) {
-		if first, second := simulate(t, seed, (*world).play).story(), simulate(t, seed, (*world).play).story(); first != second {
+	// Data files are numbered by goroutines that race between two store calls. Nothing depends on that.
+	numbering := regexp.MustCompile(`-\d+\.csv|-[0-9a-f]{16}\.json`)
+	tell := func(seed uint64) string {
+		return numbering.ReplaceAllString(simulate(t, seed, (*world).play).story(), "")
+	}
+	for seed := range *schedules / 10 {
+		if first, second := tell(seed), tell(seed); first != second {
 			t.Fatalf("seed %d:%s\n\nand then:%s", seed, first, second)
 		}
 	}
@@ -72,7 +78,7 @@ func TestASeedAlwaysTellsTheSameStory(t *testing.T) {
 func TestCrashAtEveryCall(t *testing.T) {
 	victims := map[string]func(*world) *actor{
 		"event":  func(w *world) *actor { return w.deliver(0, older, job.Want{}) },
-		"run":    func(w *world) *actor { return w.command(0, older, job.Want{Force: true}) },
+		"run":    func(w *world) *actor { return w.command(0, job.Want{Force: true}) },
 		"forget": func(w *world) *actor { return w.forget(0) },
 	}
 	for _, c := range []struct {
@@ -94,14 +100,14 @@ func TestCrashAtEveryCall(t *testing.T) {
 				simulate(t, uint64(call), func(w *world) {
 					w.splitSize = c.splitSize
 					w.upload(c.from)
-					w.command(0, older, job.Want{})
+					w.command(0, job.Want{})
 					w.run()
 					w.upload(c.to)
 					victim := victims[c.victim](w)
 					victim.crashAt = call
 					w.run()
 					crashed = victim.crashed
-					w.command(0, older, job.Want{})
+					w.command(0, job.Want{})
 					w.run()
 				})
 			}

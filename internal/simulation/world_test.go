@@ -193,19 +193,19 @@ func viaJSON[T any](value T) (decoded T) {
 }
 
 // command is `sluice run`, which nobody retries.
-func (w *world) command(wakeAt int, e edition, want job.Want) *actor {
+func (w *world) command(wakeAt int, want job.Want) *actor {
 	want.RetryFailed = true
 	return w.spawn("run", wakeAt, func(a *actor) {
-		reports, _ := w.jobOf(a, e).Run(w.ctx, job.Selection{}, want, nil)
+		reports, _ := w.jobOf(a, older).Run(w.ctx, job.Selection{}, want, nil)
 		for _, report := range reports {
-			w.heard(a, e, report, nil)
+			w.heard(a, older, report, nil)
 		}
 	})
 }
 
 // sweep tidies, taking every attempt for dead, and sends an event for a file that is owed one.
-func (w *world) sweep(wakeAt int) *actor {
-	return w.spawn("sweep", wakeAt, func(a *actor) {
+func (w *world) sweep(wakeAt int) {
+	w.spawn("sweep", wakeAt, func(a *actor) {
 		if owed, _ := w.jobOf(a, w.deployed).Ledger().Tidy(w.ctx, ledger.TidyOptions{}); len(owed) > 0 {
 			w.deliver(w.soon(), w.deployed, job.Want{})
 		}
@@ -276,7 +276,7 @@ func (w *world) play() {
 	if w.chance(0.3) {
 		want := job.Want{Force: w.chance(0.5), Stale: w.chance(0.5)}
 		w.forced = want.Force
-		w.command(sometime(), older, want)
+		w.command(sometime(), want)
 	}
 	if w.chance(0.3) {
 		w.sweep(sometime())
