@@ -3,6 +3,7 @@ package e2e
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -112,7 +113,7 @@ func (tp *template) resolve(node any) any {
 		if join, ok := node["Fn::Join"].([]any); ok {
 			var parts []string
 			for _, part := range tp.resolve(join[1]).([]any) {
-				parts = append(parts, part.(string))
+				parts = append(parts, fmt.Sprint(part)) // other functions occur only in the state machines' policies
 			}
 			return strings.Join(parts, join[0].(string))
 		}
