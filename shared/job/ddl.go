@@ -26,6 +26,9 @@ func (j *Job) AthenaDDL(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", &ledger.Refusal{Reason: err.Error()}
 	}
+	if t.Format == format.CSV && j.pipeline.Catalog == nil {
+		sql = "-- Athena splits a CSV value that has a line break into two rows. Load with `catalog` to refuse those, or write parquet.\n" + sql
+	}
 	return sql, nil
 }
 

@@ -19,14 +19,15 @@ func (p part) useCatalog(ctx context.Context) {
 	if bound, err := p.pipeline.Resolve(); err == nil { // or else the first file settles the columns
 		t = job.Describe(p.pipeline, bound.Output, bound.Program.Schema())
 	}
-	tried := func(what string, err error, actions ...string) bool {
-		if err == nil {
-			return p.tried(ctx, what, nil)
+	tried := func(what string, err error, actions ...string) {
+		if err == nil { // only a denial is worth asking who the caller is
+			p.tried(ctx, what, nil)
+			return
 		}
 		arn := func(resource string) string {
 			return p.arn("glue", config.Region, p.grantee(ctx).account, strings.ToLower(resource))
 		}
-		return p.tried(ctx, what, err, allow([]string{arn("catalog"), arn("database/" + t.Database), arn("table/" + t.Database + "/" + t.Name)}, actions...))
+		p.tried(ctx, what, err, allow([]string{arn("catalog"), arn("database/" + t.Database), arn("table/" + t.Database + "/" + t.Name)}, actions...))
 	}
 	exists, err := glue.Compare(ctx, t)
 	tried("look up the Glue table "+t.Database+"."+t.Name, err, "glue:GetTable")
