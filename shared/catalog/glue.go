@@ -23,14 +23,7 @@ type Glue struct{ client *glue.Client }
 // NewGlue returns the catalog that cfg reaches.
 func NewGlue(cfg aws.Config) *Glue { return &Glue{glue.NewFromConfig(cfg)} }
 
-// Ensure creates the table and its database, or appends the columns that the table lacks. It
-// refuses an existing table that describes other files, and never removes or retypes a column.
-func (g *Glue) Ensure(ctx context.Context, t Table) error {
-	_, err := g.ensure(ctx, t)
-	return err
-}
-
-// ensure returns the storage of the table as it now stands in the catalog.
+// ensure returns the storage of the table as it then stands in the catalog.
 func (g *Glue) ensure(ctx context.Context, t Table) (*types.StorageDescriptor, error) {
 	want, err := t.GlueInput()
 	if err != nil {

@@ -120,7 +120,7 @@ func TestGlue(t *testing.T) {
 	})
 
 	t.Run("another table of the same name is left alone", func(t *testing.T) {
-		must(t, lake.Ensure(ctx, sensors(nil)))
+		must(t, lake.Register(ctx, sensors(nil), nil))
 		for want, change := range map[string]func(*catalog.Table){
 			"the location s3://lake/sensors/": func(t *catalog.Table) { t.Location.Key = "other" },
 			"the SerDe":                       func(t *catalog.Table) { t.Format = format.JSON },
@@ -128,7 +128,7 @@ func TestGlue(t *testing.T) {
 			`"value double"`:                  func(t *catalog.Table) { t.Schema[3] = field("value", record.Int) },
 			"must be on S3":                   func(t *catalog.Table) { t.Location.Bucket = "" },
 		} {
-			wantError(t, lake.Ensure(ctx, sensors(change)), want)
+			wantError(t, lake.Register(ctx, sensors(change), nil), want)
 		}
 	})
 

@@ -21,8 +21,9 @@ const (
 	racePause       = 50 * time.Millisecond
 )
 
-// Register does what Ensure does, and adds the partitions that hold the files, of which it needs
-// only the keys. It is safe to repeat.
+// Register creates the table and its database, or appends the columns that the table lacks, and
+// adds the partitions that hold the files, of which it needs only the keys. It refuses an existing
+// table that describes other files, never removes or retypes a column, and is safe to repeat.
 func (g *Glue) Register(ctx context.Context, t Table, files []store.Object) error {
 	partitions, err := t.partitionsOf(files)
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/glue/types"
 )
 
-// Compare looks the table up, and refuses what Ensure would, as far as t's columns are known.
+// Compare looks the table up, and refuses what Register would, as far as t's columns are known.
 func (g *Glue) Compare(ctx context.Context, t Table) (exists bool, err error) {
 	out, err := g.client.GetTable(ctx, &glue.GetTableInput{DatabaseName: t.database(), Name: aws.String(strings.ToLower(t.Name))})
 	if isNotFound(err) {

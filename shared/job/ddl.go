@@ -6,7 +6,6 @@ import (
 
 	"github.com/sluice-data/sluice/shared/catalog"
 	"github.com/sluice-data/sluice/shared/format"
-	"github.com/sluice-data/sluice/shared/format/compress"
 	"github.com/sluice-data/sluice/shared/ledger"
 	"github.com/sluice-data/sluice/shared/spec"
 	"github.com/sluice-data/sluice/shared/store"
@@ -69,8 +68,7 @@ func (j *Job) describe(ctx context.Context) (catalog.Table, error) {
 		return catalog.Table{}, err
 	}
 	if len(schema) > 0 && (p.Declared() == nil || p.Output.Format == "") {
-		out, err := writtenAs(p.Output, layout)
-		return Describe(p, out, schema), err
+		return Describe(p, writtenAs(p.Output, layout), schema), nil
 	}
 	bound, err := p.Resolve()
 	if err != nil {
@@ -81,15 +79,8 @@ func (j *Job) describe(ctx context.Context) (catalog.Table, error) {
 }
 
 // writtenAs undoes layoutOf.
-func writtenAs(out spec.Output, layout ledger.Layout) (_ spec.Output, err error) {
-	out.Format, out.Compression, out.PartitionBy = format.Name(layout.Format), compress.Codec(layout.Compression), layout.PartitionBy
-	if out.Format == format.CSV {
-		_, err = fmt.Sscanf(layout.Dialect, "keep_partition_columns: %t, delimiter: %q, header: %t", &out.KeepPartitionColumns, &out.Delimiter, &out.Header)
-	} else {
-		_, err = fmt.Sscanf(layout.Dialect, "keep_partition_columns: %t", &out.KeepPartitionColumns)
-	}
-	if err != nil {
-		return out, fmt.Errorf("read the table's dialect [%s]: %w", layout.Dialect, err)
-	}
-	return out, nil
+func writtenAs(out spec.Output, layout ledger.Layout) spec.Output {
+	out.Format, out.Compression, out.Delimiter, out.Header = layout.Format, layout.Compression, layout.Delimiter, layout.Header
+	out.PartitionBy, out.KeepPartitionColumns = layout.PartitionBy, layout.KeepPartitionColumns
+	return out
 }

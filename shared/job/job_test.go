@@ -32,15 +32,15 @@ output: {url: s3://bucket/lake/t/, format: jsonl, compression: none}`
 
 type fixture struct {
 	*testing.T
-	bucket  *memory.Store
-	table   store.Store
-	query   string
-	options job.Options
+	bucket   *memory.Store
+	table    store.Store
+	pipeline string
+	options  job.Options
 }
 
 func newFixture(t *testing.T, o job.Options) *fixture {
 	bucket := memory.New("bucket")
-	return &fixture{t, bucket, bucket, "SELECT * FROM source", o}
+	return &fixture{t, bucket, bucket, pipeline, o}
 }
 
 func (f *fixture) must(err error) {
@@ -52,7 +52,7 @@ func (f *fixture) must(err error) {
 
 // open makes a job with nothing cached, as each Lambda has.
 func (f *fixture) open() *job.Job {
-	p, err := spec.Parse([]byte(pipeline+"\nquery: "+f.query), "p.yaml")
+	p, err := spec.Parse([]byte(f.pipeline), "p.yaml")
 	f.must(err)
 	f.options.Stores = &job.Stores{Source: f.bucket, Table: f.table, State: f.bucket}
 	j, err := job.Open(f.Context(), p, f.options)
@@ -68,10 +68,17 @@ func (f *fixture) run() job.Report {
 	return reports[0]
 }
 
-func (f *fixture) content(prefix string) (text string) {
+func (f *fixture) keys(prefix string) (keys []string) {
 	for object, err := range f.bucket.List(f.Context(), prefix, "") {
 		f.must(err)
-		data, _, err := f.bucket.Get(f.Context(), object.Key)
+		keys = append(keys, object.Key)
+	}
+	return keys
+}
+
+func (f *fixture) content(prefix string) (text string) {
+	for _, key := range f.keys(prefix) {
+		data, _, err := f.bucket.Get(f.Context(), key)
 		f.must(err)
 		text += string(data)
 	}
@@ -172,7 +179,7 @@ func TestASourceOverwrittenMidLoadIsPlannedAgain(t *testing.T) {
 
 func TestEveryRangeSeesTheSameClock(t *testing.T) {
 	f := newFixture(t, job.Options{SplitSize: 100})
-	f.query = "SELECT UTCNOW() AS loaded FROM source"
+	f.pipeline += "\nquery: SELECT UTCNOW() AS loaded FROM source"
 	content, _, _ := source(50)
 	f.upload(content)
 	f.step(func() {})

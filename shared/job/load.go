@@ -149,7 +149,7 @@ func (j *Job) commit(ctx context.Context, l *Load) (ledger.Status, error) {
 	partitions := map[string]bool{}
 	for _, f := range l.Files {
 		partitions[f.Partition] = true
-		outcome.Files = append(outcome.Files, ledger.File{Staged: f.Staged, Rows: f.Rows, Partition: table.PartitionValues(f.Partition)})
+		outcome.Files = append(outcome.Files, ledger.File{Staged: f.Staged, Rows: f.Rows})
 	}
 	if len(partitions) > table.MaxPartitions {
 		return ledger.Status{}, table.ErrTooManyPartitions

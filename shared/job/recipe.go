@@ -63,12 +63,10 @@ func newRecipe(p *spec.Pipeline, input format.Name, source record.Schema) (*reci
 	return &recipe{program: t.Program, shape: shape, layout: layoutOf(out)}, err
 }
 
-// layoutOf is stored with the table and compared as text, so its wording must not change.
 func layoutOf(out spec.Output) ledger.Layout {
-	layout := ledger.Layout{Format: string(out.Format), Compression: string(out.Compression), PartitionBy: out.PartitionBy}
-	layout.Dialect = fmt.Sprintf("keep_partition_columns: %t", out.KeepPartitionColumns)
+	layout := ledger.Layout{Format: out.Format, Compression: out.Compression, PartitionBy: out.PartitionBy, KeepPartitionColumns: out.KeepPartitionColumns}
 	if out.Format == format.CSV {
-		layout.Dialect += fmt.Sprintf(", delimiter: %q, header: %t", out.Delimiter, out.Header)
+		layout.Delimiter, layout.Header = out.Delimiter, out.Header
 	}
 	return layout
 }

@@ -3,6 +3,7 @@ package job
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/base64"
 	"encoding/json"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/sluice-data/sluice/shared/ledger"
 	"github.com/sluice-data/sluice/shared/record"
 	"github.com/sluice-data/sluice/shared/scan"
 	"github.com/sluice-data/sluice/shared/store"
@@ -24,13 +26,12 @@ import (
 )
 
 const (
-	rejectsFormat = 1
 	rejectsMemory = 8 << 20
 	// linePrefix starts every stored reject, so that its line can be changed without parsing it.
 	linePrefix = `{"line":`
 )
 
-// Reject is a bad record. Rejects are stored as gzipped JSON Lines of this shape.
+// Reject is a bad record.
 type Reject struct {
 	Line   int64  `json:"line"` // in Parquet, the row
 	Column string `json:"column,omitempty"`
@@ -40,7 +41,12 @@ type Reject struct {
 	RawBytes []byte `json:"raw_base64,omitempty"`
 	Source   string `json:"source"`
 	Member   string `json:"member,omitempty"` // of a zip
-	Format   int    `json:"format"`
+}
+
+// storedReject is one line of a gzipped file of rejects.
+type storedReject struct {
+	Reject
+	FormatVersion int `json:"format_version"`
 }
 
 func (r Reject) String() string {
@@ -69,7 +75,7 @@ func newRejectEncoder(source, member string, headLines int64) *rejectEncoder {
 	if member != "" {
 		suffix = value.AppendJSONString(append(suffix, `,"member":`...), member)
 	}
-	return &rejectEncoder{suffix: fmt.Appendf(suffix, ",\"format\":%d}\n", rejectsFormat), headLines: headLines}
+	return &rejectEncoder{suffix: fmt.Appendf(suffix, ",\"format_version\":%d}\n", ledger.FormatVersion), headLines: headLines}
 }
 
 // encode numbers lines as if the block's range were the first. The result lasts until the next call.
@@ -201,15 +207,15 @@ func (j *Job) readRejects(ctx context.Context, key string) iter.Seq2[Reject, err
 		}
 		body := store.ReadAhead(ctx, j.stores.State, object, 0, object.Size, rejectsMemory)
 		defer body.Close()
+		url := j.stores.State.URL(key)
 		for line, err := range gzipLines(body) {
-			var reject Reject
+			var stored storedReject
 			if err == nil {
-				err = json.Unmarshal(line, &reject)
+				err = json.Unmarshal(line, &stored)
 			}
-			if err == nil && reject.Format > rejectsFormat {
-				err = fmt.Errorf("%s was written by a newer release of Sluice; upgrade to read it", j.stores.State.URL(key))
-			}
-			if !yield(reject, err) || err != nil {
+			// A newer format may also have failed to decode.
+			err = cmp.Or(ledger.CheckVersion(url, stored.FormatVersion), err)
+			if !yield(stored.Reject, err) || err != nil {
 				return
 			}
 		}

@@ -25,8 +25,6 @@ type Counts struct {
 type File struct {
 	store.Staged
 	Rows int64 `json:"rows"`
-	// Partition holds the values of the partition columns, in their order.
-	Partition []string `json:"partition,omitempty"`
 }
 
 // entry is all that the table knows of one source file.

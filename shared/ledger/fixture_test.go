@@ -76,7 +76,7 @@ func (f fixture) work(claim *ledger.Claim) ledger.Outcome {
 	outcome := ledger.Outcome{Schema: f.options.Schema, NoScratch: true}
 	for i, word := range strings.Fields(string(text)) {
 		staged := f.Stage(fmt.Sprintf("%s%s-%d.csv", f.options.Table.Prefix, claim.Token, i), []byte(word))
-		outcome.Files = append(outcome.Files, ledger.File{Staged: staged, Rows: 1, Partition: []string{word}})
+		outcome.Files = append(outcome.Files, ledger.File{Staged: staged, Rows: 1})
 		outcome.Counts.Read++
 	}
 	return outcome

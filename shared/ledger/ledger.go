@@ -67,15 +67,24 @@ func New(options Options) *Ledger {
 	return &Ledger{options: options, table: options.Table, state: options.State}
 }
 
-// formatVersion is raised when an older Sluice would misread what this one stores.
-const formatVersion = 1
+// FormatVersion is that of everything in the state folder. It is raised when an older Sluice would
+// misread what this one stores.
+const FormatVersion = 1
+
+// CheckVersion refuses the object at url if its format is newer than this Sluice's.
+func CheckVersion(url string, version int) error {
+	if version > FormatVersion {
+		return fmt.Errorf("%s has format version %d, and this Sluice reads up to %d: upgrade Sluice", url, version, FormatVersion)
+	}
+	return nil
+}
 
 // header starts every stored object.
 type header struct {
 	FormatVersion int `json:"format_version"`
 }
 
-var currentFormat = header{formatVersion}
+var currentFormat = header{FormatVersion}
 
 func (h header) version() int { return h.FormatVersion }
 
@@ -94,9 +103,8 @@ func (l *Ledger) get(ctx context.Context, name string, into stored) (string, err
 		err = errors.New("no format version")
 	}
 	switch {
-	case into.version() > formatVersion:
-		return "", fmt.Errorf("%s has format version %d, and this Sluice reads up to %d: upgrade Sluice",
-			l.state.Store.URL(key), into.version(), formatVersion)
+	case into.version() > FormatVersion:
+		return "", CheckVersion(l.state.Store.URL(key), into.version())
 	case err != nil:
 		return "", fmt.Errorf("%s is damaged (%w): restore it from a backup, or load into a new output URL",
 			l.state.Store.URL(key), err)

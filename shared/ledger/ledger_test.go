@@ -119,7 +119,7 @@ func TestPartitionsAreRegisteredEvenIfTheCatalogFailsAtFirst(t *testing.T) {
 	f := newFixture(t).with(func(o *ledger.Options) {
 		o.Register = func(_ context.Context, schema record.Schema, files []ledger.File) error {
 			if down == nil {
-				registered = append(registered, fmt.Sprint(schema.Names(), files[0].Partition))
+				registered = append(registered, fmt.Sprint(schema.Names(), files[0].Size))
 			}
 			return down
 		}
@@ -134,7 +134,7 @@ func TestPartitionsAreRegisteredEvenIfTheCatalogFailsAtFirst(t *testing.T) {
 		f.tidy(ledger.TidyOptions{Spare: time.Hour})
 		f.statesAre(ledger.Published)
 	}
-	if want := []string{"[a b] [new]", "[a b] [replaced]"}; !slices.Equal(registered, want) {
+	if want := []string{"[a b] 3", "[a b] 8"}; !slices.Equal(registered, want) {
 		t.Fatalf("registered %q, want %q", registered, want)
 	}
 }
@@ -250,6 +250,7 @@ func TestNewerAndDamagedObjectsAreRefused(t *testing.T) {
 			f.Put(f.Names(prefix, "")[0], []byte(content))
 			_, err := f.Entries(t.Context(), nil)
 			f.says(err, want)
+			f.says(f.Forget(t.Context(), f.url("x"), f.stat("x")), want)
 		}
 	}
 }

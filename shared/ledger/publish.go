@@ -124,6 +124,9 @@ func completed(ld load) *load {
 // Forget removes a source file's rows. Its present version is not loaded again, short of
 // Want.Force.
 func (l *Ledger) Forget(ctx context.Context, sourceURL string, stat StatFunc) error {
+	if _, err := l.readTable(ctx); err != nil { // it may be of a newer format
+		return err
+	}
 	return untilSettled(func() error {
 		e, err := l.read(ctx, idOf(sourceURL))
 		if err != nil {

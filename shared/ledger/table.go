@@ -11,16 +11,6 @@ import (
 	"github.com/sluice-data/sluice/shared/store"
 )
 
-// Layout is what all files of a table have in common, besides their columns.
-type Layout struct {
-	Format      string   `json:"format,omitempty"`
-	Compression string   `json:"compression,omitempty"`
-	PartitionBy []string `json:"partition_by,omitempty"`
-	// Dialect spells, for users, any other setting that readers of the table depend on, such as
-	// the delimiter and whether partition columns are kept.
-	Dialect string `json:"dialect,omitempty"`
-}
-
 // Refusal is a pipeline or a load that does not fit the table.
 type Refusal struct{ Reason string }
 
@@ -182,25 +172,6 @@ func (l *Ledger) extend(table tableRecord, asked shape) (tableRecord, *Refusal) 
 
 func within(url, root string) bool {
 	return url == root || strings.HasPrefix(url, strings.TrimSuffix(root, "/")+"/")
-}
-
-func compareLayouts(has, asked Layout) *Refusal {
-	differs := func(what, has, asked string) *Refusal {
-		return refusef("the table's %s is %s, and this load's is %s: %s", what, has, asked, useNewURL)
-	}
-	switch {
-	case !slices.Equal(has.PartitionBy, asked.PartitionBy):
-		return differs("partition_by", fmt.Sprint(has.PartitionBy), fmt.Sprint(asked.PartitionBy))
-	case asked.Format == "":
-		return nil
-	case has.Format != asked.Format:
-		return differs("format", has.Format, asked.Format)
-	case has.Compression != asked.Compression:
-		return differs("compression", has.Compression, asked.Compression)
-	case has.Dialect != asked.Dialect:
-		return differs("dialect", "["+has.Dialect+"]", "["+asked.Dialect+"]")
-	}
-	return nil
 }
 
 // checkPairing refuses a table without its ledger and a ledger without its table. Either would

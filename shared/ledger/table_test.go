@@ -11,14 +11,16 @@ import (
 
 func TestWhatATableRefusesUntilItIsEmptied(t *testing.T) {
 	for want, change := range map[string]func(*ledger.Options){
-		"--add-source":                     func(o *ledger.Options) { o.SourceRoot = "s3://bucket/inbox/" },
-		`has a column "b"`:                 func(o *ledger.Options) { o.Schema = columns("a") },
-		`column 2 of the table is "b"`:     func(o *ledger.Options) { o.Schema = columns("a", "c", "b") },
-		`this load has "b" (int)`:          func(o *ledger.Options) { o.Schema = columns("a", "b"); o.Schema[1].Type.Kind = record.Int },
-		"format is csv":                    func(o *ledger.Options) { o.Layout.Format = "parquet" },
-		"compression is gzip":              func(o *ledger.Options) { o.Layout.Compression = "zstd" },
-		"partition_by is [], and this":     func(o *ledger.Options) { o.Layout.PartitionBy = []string{"a"} },
-		"and this load's is [delimiter ;]": func(o *ledger.Options) { o.Layout.Dialect = "delimiter ;" },
+		"--add-source":                    func(o *ledger.Options) { o.SourceRoot = "s3://bucket/inbox/" },
+		`has a column "b"`:                func(o *ledger.Options) { o.Schema = columns("a") },
+		`column 2 of the table is "b"`:    func(o *ledger.Options) { o.Schema = columns("a", "c", "b") },
+		`this load has "b" (int)`:         func(o *ledger.Options) { o.Schema = columns("a", "b"); o.Schema[1].Type.Kind = record.Int },
+		"format is csv":                   func(o *ledger.Options) { o.Layout.Format = "parquet" },
+		"compression is gzip":             func(o *ledger.Options) { o.Layout.Compression = "zstd" },
+		"partition_by is [], and this":    func(o *ledger.Options) { o.Layout.PartitionBy = []string{"a"} },
+		`and this load's is ";"`:          func(o *ledger.Options) { o.Layout.Delimiter = ";" },
+		"header is false":                 func(o *ledger.Options) { o.Layout.Header = true },
+		"keep_partition_columns is false": func(o *ledger.Options) { o.Layout.KeepPartitionColumns = true },
 	} {
 		t.Run(want, func(t *testing.T) {
 			first := newFixture(t)

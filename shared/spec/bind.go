@@ -22,20 +22,6 @@ type Table struct {
 	Partition, Stored []int
 }
 
-// PartitionSchema lists the partition columns, outermost folder first.
-func (t *Table) PartitionSchema() record.Schema { return t.pick(t.Partition) }
-
-// StoredSchema lists the columns of the data files.
-func (t *Table) StoredSchema() record.Schema { return t.pick(t.Stored) }
-
-func (t *Table) pick(columns []int) record.Schema {
-	all, picked := t.Program.Schema(), make(record.Schema, len(columns))
-	for i, column := range columns {
-		picked[i] = all[column]
-	}
-	return picked
-}
-
 // Bind fits the query and the output to a source file: its format, and its format.Layout's schema.
 // Its errors are *Error.
 func (p *Pipeline) Bind(input format.Name, source record.Schema) (*Table, error) {
@@ -124,7 +110,7 @@ func (p *Pipeline) partition(t *Table) error {
 }
 
 func (p *Pipeline) checkStored(t *Table) error {
-	stored, name := t.StoredSchema(), t.Output.Format
+	stored, name := t.Program.Schema().Pick(t.Stored), t.Output.Format
 	open := slices.ContainsFunc(stored, func(f record.Field) bool { return f.Spread })
 	switch {
 	case open && p.Catalog != nil:

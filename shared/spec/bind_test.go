@@ -18,8 +18,8 @@ func TestResolve(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	same(t, table.StoredSchema().String(), "code string, seen timestamp, sent timestamp, price decimal(10,2), rescued json")
-	same(t, table.PartitionSchema().String(), "day date")
+	same(t, table.Program.Schema().Pick(table.Stored).String(), "code string, seen timestamp, sent timestamp, price decimal(10,2), rescued json")
+	same(t, table.Program.Schema().Pick(table.Partition).String(), "day date")
 
 	_, err = parse(t, urls).Resolve()
 	wantError(t, err, 0, "columns: must be declared")

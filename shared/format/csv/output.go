@@ -16,9 +16,6 @@ import (
 type OutputOptions struct {
 	Delimiter string // default ","
 	Header    bool
-	// SingleLine asks the caller to keep out values with line breaks, which Athena's OpenCSVSerde
-	// cannot read. It changes no bytes: the table's definition turns that reader's escapes off.
-	SingleLine bool
 }
 
 // NewOutput returns an Output in which a null is an empty field and the empty string is "".

@@ -44,7 +44,7 @@ func TestWrite(t *testing.T) {
 	const input = "s,n,t\n\"\",+1,2024-03-05T10:00:00.50Z\n,2.50,\n\"a\\b,\"\"\",-3,2024-03-05 00:00:00\n"
 	for want, o := range map[string]OutputOptions{
 		"s,n,t\n\"\",1.0,2024-03-05 10:00:00.5\n,2.5,\n\"a\\b,\"\"\",-3.0,2024-03-05 00:00:00\n":  {Header: true},
-		"\"\" 1.0 \"2024-03-05 10:00:00.5\"\n 2.5 \n\"a\\b,\"\"\" -3.0 \"2024-03-05 00:00:00\"\n": {Delimiter: " ", SingleLine: true},
+		"\"\" 1.0 \"2024-03-05 10:00:00.5\"\n 2.5 \n\"a\\b,\"\"\" -3.0 \"2024-03-05 00:00:00\"\n": {Delimiter: " "},
 	} {
 		if got := rewrite(t, input, declare("s:string n:double t:timestamp"), o); got != want {
 			t.Errorf("%+v: got %q, want %q", o, got, want)
