@@ -3,6 +3,7 @@ package job
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -17,8 +18,11 @@ func (j *Job) Finish(ctx context.Context, l *Load) (Report, error) {
 	var results []Result
 	for {
 		tasks, report, err := j.Advance(ctx, l, results)
-		if err == nil {
+		if results = nil; err == nil && len(tasks) > 0 {
+			var announcing sync.WaitGroup
+			announcing.Go(func() { _ = j.ledger.Announce(ctx, l.Claim) }) // the commit tries again
 			results, err = j.workAll(ctx, tasks, j.resourcesOf(l))
+			announcing.Wait()
 		}
 		if err != nil && ctx.Err() != nil {
 			cleanUp, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTime)

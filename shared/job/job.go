@@ -8,6 +8,7 @@ package job
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sluice-data/sluice/shared/ledger"
@@ -40,6 +41,8 @@ type Job struct {
 	ledger      *ledger.Ledger
 	fingerprint string
 
+	root atomic.Pointer[store.Location] // the source's folder, once known
+
 	mu      sync.Mutex
 	recipes map[string]*recipe // by source format and schema
 }
@@ -63,11 +66,9 @@ func Open(ctx context.Context, p *spec.Pipeline, o Options) (*Job, error) {
 		Epoch:       o.Epoch,
 		Fingerprint: j.fingerprint,
 		Layout:      ledger.Layout{PartitionBy: p.Output.PartitionBy},
+		SourceRoot:  j.sourceRoot,
 		AddSource:   o.AddSource,
 		AllowEmpty:  p.Source.AllowEmpty,
-	}
-	if settings.SourceRoot, err = j.sourceRoot(ctx); err != nil {
-		return nil, err
 	}
 	if declared := p.Declared(); declared != nil && p.Output.Format != "" {
 		r, err := j.recipe(p.Source.Format, declared)
@@ -90,17 +91,6 @@ func (j *Job) Ledger() *ledger.Ledger { return j.ledger }
 
 // Stores gives the job's stores.
 func (j *Job) Stores() Stores { return j.stores }
-
-// sourceRoot is the source's folder: the URL itself, unless that names one file.
-func (j *Job) sourceRoot(ctx context.Context) (string, error) {
-	root := j.pipeline.Source.URL
-	if _, isFile, err := statFile(ctx, j.stores.Source, root); err != nil {
-		return "", err
-	} else if isFile {
-		root, _ = root.Split()
-	}
-	return root.Folder().String(), nil
-}
 
 func (j *Job) stat(key string) ledger.StatFunc {
 	return func(ctx context.Context) (store.Object, error) { return j.stores.Source.Stat(ctx, key) }

@@ -45,7 +45,7 @@ func (j *Job) Run(ctx context.Context, s Selection, want Want, watcher Watcher) 
 	if err := j.ledger.Prepare(ctx, want.DryRun || len(files) == 0); err != nil {
 		return nil, err
 	}
-	if !want.DryRun {
+	if !want.DryRun && !j.pipeline.Output.URL.IsS3() {
 		// What a killed run left may fill the disk that this one needs. The Tidy at the end reports errors.
 		_, _ = j.ledger.Tidy(ctx, ledger.TidyOptions{Spare: spareTime, Since: time.Now()})
 	}
@@ -73,7 +73,7 @@ func (j *Job) Run(ctx context.Context, s Selection, want Want, watcher Watcher) 
 	reports = slices.DeleteFunc(reports, func(r Report) bool {
 		return r.State == "" || r.State == ledger.Gone || r.State == ledger.Skipped
 	})
-	if err == nil && !want.DryRun && len(files) > 0 {
+	if err == nil && !want.DryRun {
 		err = j.tidy(ctx, reports)
 	}
 	return reports, err

@@ -54,14 +54,42 @@ func (s Selection) takes(root store.Location, object store.Object) bool {
 
 // Sources yields, in key order, the selected source files whose keys sort after the given one.
 func (j *Job) Sources(ctx context.Context, s Selection, after string) iter.Seq2[store.Object, error] {
-	return ListSource(ctx, j.stores.Source, &j.pipeline.Source, s, after)
+	return listSource(ctx, j.stores.Source, &j.pipeline.Source, s, after, j.statSource)
+}
+
+// statSource is statFile for the source's URL. It notes the root, which spares sourceRoot a request.
+func (j *Job) statSource(ctx context.Context, from store.Store, at store.Location) (store.Object, bool, error) {
+	file, isFile, err := statFile(ctx, from, at)
+	if isFile {
+		at, _ = at.Split()
+	}
+	if err == nil {
+		j.root.Store(new(at.Folder()))
+	}
+	return file, isFile, err
+}
+
+// sourceRoot is the source's folder: the URL itself, unless that names one file.
+func (j *Job) sourceRoot(ctx context.Context) (string, error) {
+	if j.root.Load() == nil {
+		if _, _, err := j.statSource(ctx, j.stores.Source, j.pipeline.Source.URL); err != nil {
+			return "", err
+		}
+	}
+	return j.root.Load().String(), nil
 }
 
 // ListSource is Job.Sources for a source without a table.
 func ListSource(ctx context.Context, from store.Store, source *spec.Source, s Selection, after string) iter.Seq2[store.Object, error] {
+	return listSource(ctx, from, source, s, after, statFile)
+}
+
+type fileFinder func(context.Context, store.Store, store.Location) (file store.Object, isFile bool, err error)
+
+func listSource(ctx context.Context, from store.Store, source *spec.Source, s Selection, after string, find fileFinder) iter.Seq2[store.Object, error] {
 	return func(yield func(store.Object, error) bool) {
 		wanted := func(o store.Object) bool { return o.Key > after && source.Matches(o.Key) && s.takes(source.URL, o) }
-		if file, isFile, err := statFile(ctx, from, source.URL); err != nil || isFile {
+		if file, isFile, err := find(ctx, from, source.URL); err != nil || isFile {
 			if err != nil || wanted(file) {
 				yield(file, err)
 			}

@@ -24,7 +24,8 @@ type Want struct {
 	Event bool `json:"event,omitempty"`
 	// DryRun writes nothing, and gives Pending in place of a claim.
 	DryRun bool `json:"dry_run,omitempty"`
-	// Listed is the file's version in a recent listing. It saves the stat if there is nothing to do.
+	// Listed is the file's version in a recent listing. It saves the stat if there is nothing to do,
+	// or if the file is new. The claim may then be of an old version, which its first read finds out.
 	Listed *store.Object `json:"-"`
 	// HasOutput, if set, has a file loaded again when one of its outputs is gone. It may answer from
 	// an old listing of the table's keys: each miss is checked.
@@ -46,7 +47,9 @@ type Claim struct {
 	// Fingerprint is that of the pipeline that began the attempt. No other commits it.
 	Fingerprint string `json:"fingerprint"`
 
-	begun *entry // saves a read if the claim has stayed in this process
+	// These save requests if the claim has stayed in this process.
+	begun *entry
+	table *tableRecord // as Announce read it
 }
 
 // Begin finishes whatever was left open for a source file and pins its present version. Without a
@@ -77,7 +80,7 @@ func (l *Ledger) begin(ctx context.Context, e entry, stat StatFunc, want Want) (
 			return nil, status, err
 		}
 	}
-	version, err := stat(ctx)
+	version, err := look(ctx, e, stat, want)
 	if errors.Is(err, store.ErrNotFound) {
 		if e.Owed != "" && !want.DryRun {
 			next := e
@@ -108,6 +111,15 @@ func (l *Ledger) begin(ctx context.Context, e entry, stat StatFunc, want Want) (
 		RejectsKey:    l.state.Prefix + rejectsName(token),
 		Counter:       e.Counter, ETag: e.etag, Fingerprint: l.options.Fingerprint, begun: &e,
 	}, status, nil
+}
+
+// look finds the version to load. For a file that has no entry yet, the load's first pinned read
+// is the look at the source that must follow the read of the entry. An empty file has no such read.
+func look(ctx context.Context, e entry, stat StatFunc, want Want) (store.Object, error) {
+	if listed := want.Listed; listed != nil && !want.Event && e.etag == "" && listed.Size > 0 && listed.ETag != "" {
+		return *listed, nil
+	}
+	return stat(ctx)
 }
 
 // judge decides whether a version is to be loaded.

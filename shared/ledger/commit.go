@@ -39,6 +39,23 @@ type Failure struct {
 	HasRejects bool
 }
 
+// Announce makes the first two requests of Commit, which need no outcome. Calling it while the
+// load's work goes on hides their latency. It must have returned before the claim is used again.
+func (l *Ledger) Announce(ctx context.Context, claim *Claim) error {
+	if claim.table != nil {
+		return nil
+	}
+	// The marker comes before the look at the table's record: see startAfresh.
+	if err := l.mark(ctx, claim.Token); err != nil {
+		return err
+	}
+	table, err := l.readTable(ctx)
+	if err == nil {
+		claim.table = &table
+	}
+	return err
+}
+
 // Commit publishes a load in place of the one before, and is safe to repeat. The status is
 // Published, or Failed if the table refuses the load. After an error other than ErrReplan the load
 // may have been decided all the same: leave its files alone, and call Commit again or Fail.
@@ -60,8 +77,7 @@ func (l *Ledger) Commit(ctx context.Context, claim *Claim, outcome Outcome) (Sta
 		return refuse(fmt.Sprintf("the file has no records, and its previous version had %d: "+
 			"set source.allow_empty to let it replace them", live.Counts.Read))
 	}
-	// The marker comes before the look at the table's record: see startAfresh.
-	if err := l.mark(ctx, claim.Token); err != nil {
+	if err := l.Announce(ctx, claim); err != nil {
 		return Status{}, err
 	}
 	if len(outcome.Files) > 0 {
@@ -69,7 +85,7 @@ func (l *Ledger) Commit(ctx context.Context, claim *Claim, outcome Outcome) (Sta
 		if asked.layout.Format == "" {
 			asked.layout = l.options.Layout
 		}
-		err := l.admit(ctx, asked, admission{token: claim.Token})
+		err := l.admit(ctx, asked, admission{token: claim.Token, seen: claim.table})
 		if refusal, ok := errors.AsType[*Refusal](err); ok {
 			return refuse(refusal.Reason)
 		} else if err != nil {

@@ -29,11 +29,15 @@ func columns(names ...string) (schema record.Schema) {
 	return schema
 }
 
+func rootAt(url string) func(context.Context) (string, error) {
+	return func(context.Context) (string, error) { return url, nil }
+}
+
 func newFixture(t *testing.T) fixture {
 	bucket := memory.New("bucket")
 	return fixture{Fixture: storetest.Fixture{TB: t, Store: bucket}, options: ledger.Options{
 		Table: ledger.Place{Store: bucket, Prefix: "table/"}, State: ledger.Place{Store: bucket, Prefix: "state/"},
-		Epoch: time.Now(), Fingerprint: "first", SourceRoot: "s3://bucket/in/",
+		Epoch: time.Now(), Fingerprint: "first", SourceRoot: rootAt("s3://bucket/in/"),
 		Layout: ledger.Layout{Format: "csv", Compression: "gzip"}, Schema: columns("a", "b"),
 	}}.with(func(*ledger.Options) {})
 }

@@ -44,8 +44,8 @@ type Options struct {
 	// Schema is the table's columns, partition columns included, where the pipeline alone decides
 	// them. It lets Prepare refuse a change before any data is read.
 	Schema record.Schema
-	// SourceRoot is the URL of the source's folder or prefix. AddSource lets it be a new one.
-	SourceRoot string
+	// SourceRoot gives the URL of the source's folder or prefix. AddSource lets it be a new one.
+	SourceRoot func(context.Context) (string, error)
 	AddSource  bool
 	// AllowEmpty lets a file without records replace one that had some.
 	AllowEmpty bool

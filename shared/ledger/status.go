@@ -116,8 +116,8 @@ func (l *Ledger) status(ctx context.Context, e entry, state State) (Status, erro
 	return status, err
 }
 
-// parallelReads is how many entries are read at once.
-const parallelReads = 32
+// parallelEntries is how many entries are worked on at once.
+const parallelEntries = 32
 
 // Entries returns the status of every source file that the table knows, in order of URL. It
 // writes nothing. current, which may be nil, holds the source files' present versions by URL: with
@@ -135,7 +135,7 @@ func (l *Ledger) Entries(ctx context.Context, current map[string]store.Object) (
 	}
 	statuses := make([]Status, len(ids))
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelReads)
+	group.SetLimit(parallelEntries)
 	for i, id := range ids {
 		group.Go(func() error {
 			return untilSettled(func() (err error) {

@@ -34,6 +34,11 @@ type tableRecord struct {
 	etag string
 }
 
+// covers reports whether the record already says all that its extension does.
+func (t tableRecord) covers(next tableRecord) bool {
+	return !t.Closing && len(next.Roots) == len(t.Roots) && len(next.Schema) == len(t.Schema) && next.Layout.Format == t.Layout.Format
+}
+
 // shape is what a pipeline or a load asks of the table.
 type shape struct {
 	layout Layout
@@ -92,10 +97,27 @@ type admission struct {
 	dryRun bool
 	// token is the attempt that is about to decide. Only that adds columns.
 	token string
+	// seen, if set, is the record as read after that attempt's marker was written.
+	seen *tableRecord
 }
 
 // admit makes the table's record cover a shape, or refuses.
 func (l *Ledger) admit(ctx context.Context, asked shape, how admission) error {
+	root, err := l.options.SourceRoot(ctx)
+	if err != nil {
+		return err
+	}
+	if seen := how.seen; seen != nil && seen.URL == l.tableURL() {
+		// An old record can admit a load, but only a fresh one can refuse it.
+		if next, refusal := l.extend(*seen, root, asked); refusal == nil {
+			if seen.covers(next) {
+				return nil
+			}
+			if _, err := l.writeTable(ctx, *seen, next); !errors.Is(err, store.ErrConflict) {
+				return err
+			}
+		}
+	}
 	return untilSettled(func() error {
 		table, err := l.readTable(ctx)
 		if err != nil {
@@ -104,12 +126,12 @@ func (l *Ledger) admit(ctx context.Context, asked shape, how admission) error {
 		if err := l.checkPairing(ctx, table); err != nil {
 			return err
 		}
-		next, refusal := l.extend(table, asked)
+		next, refusal := l.extend(table, root, asked)
 		if refusal != nil {
 			if table, err = l.startAfresh(ctx, table, refusal, how); err != nil {
 				return err
 			}
-			next, _ = l.extend(tableRecord{Generation: table.Generation + 1}, asked)
+			next, _ = l.extend(tableRecord{Generation: table.Generation + 1}, root, asked)
 		}
 		if how.token == "" {
 			// Until there is a file, the layout and the columns are not settled.
@@ -118,13 +140,10 @@ func (l *Ledger) admit(ctx context.Context, asked shape, how admission) error {
 				next.Layout, next.Schema = Layout{}, nil
 			}
 		}
-		same := refusal == nil && !table.Closing && table.URL == l.tableURL() &&
-			len(next.Roots) == len(table.Roots) && len(next.Schema) == len(table.Schema) && next.Layout.Format == table.Layout.Format
-		if same || how.dryRun {
+		if how.dryRun || refusal == nil && table.URL == l.tableURL() && table.covers(next) {
 			l.generation.Store(next.Generation)
 			return nil
 		}
-		next.Closing = false
 		_, err = l.writeTable(ctx, table, next)
 		return err
 	})
@@ -133,8 +152,8 @@ func (l *Ledger) admit(ctx context.Context, asked shape, how admission) error {
 const useNewURL = "load into a new output URL, or delete all of the table's files to start afresh"
 
 // extend returns the record of a table that also holds the asked shape.
-func (l *Ledger) extend(table tableRecord, asked shape) (tableRecord, *Refusal) {
-	root := l.options.SourceRoot
+func (l *Ledger) extend(table tableRecord, root string, asked shape) (tableRecord, *Refusal) {
+	table.Closing = false
 	if !slices.ContainsFunc(table.Roots, func(known string) bool { return within(root, known) }) {
 		if len(table.Roots) > 0 && !l.options.AddSource {
 			return table, refusef("the table is loaded from %s, and %s is another source: "+

@@ -11,7 +11,7 @@ import (
 
 func TestWhatATableRefusesUntilItIsEmptied(t *testing.T) {
 	for want, change := range map[string]func(*ledger.Options){
-		"--add-source":                    func(o *ledger.Options) { o.SourceRoot = "s3://bucket/inbox/" },
+		"--add-source":                    func(o *ledger.Options) { o.SourceRoot = rootAt("s3://bucket/inbox/") },
 		`has a column "b"`:                func(o *ledger.Options) { o.Schema = columns("a") },
 		`column 2 of the table is "b"`:    func(o *ledger.Options) { o.Schema = columns("a", "c", "b") },
 		`this load has "b" (int)`:         func(o *ledger.Options) { o.Schema = columns("a", "b"); o.Schema[1].Type.Kind = record.Int },
@@ -47,7 +47,7 @@ func TestSourceRoots(t *testing.T) {
 	f := newFixture(t)
 	f.load("x", "1")
 	prepare := func(root string, add, dryRun bool) error {
-		return f.with(func(o *ledger.Options) { o.SourceRoot, o.AddSource = root, add }).Prepare(t.Context(), dryRun)
+		return f.with(func(o *ledger.Options) { o.SourceRoot, o.AddSource = rootAt(root), add }).Prepare(t.Context(), dryRun)
 	}
 	f.Must(prepare("s3://bucket/in/below/", false, false))
 	f.Must(prepare("s3://other/", true, true))

@@ -2,13 +2,12 @@ package ledger
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sluice-data/sluice/shared/store"
 )
@@ -26,60 +25,54 @@ type TidyOptions struct {
 	Since time.Time
 }
 
-// leftovers are the things in the stores that attempts at one source file wrote.
-type leftovers struct {
-	objects map[attempt][]string // names in the state folder
-	uploads map[attempt][]upload
-	suspect bool
-}
-
-type upload struct {
-	in *Place
-	store.Pending
-}
-
 // Tidy finishes open publishes and removes what dead attempts left. It reads only the entries that
 // such things point to. It returns the URLs of the source files that are owed another attempt.
 func (l *Ledger) Tidy(ctx context.Context, options TidyOptions) (owed []string, err error) {
-	found := survey{}
-	for _, folder := range []string{openFolder, scratchFolder} {
-		err = errors.Join(err, found.addObjects(ctx, l.state, folder, time.Time{}))
-	}
-	for _, folder := range []string{rejectsFolder, listsFolder} {
-		err = errors.Join(err, found.addObjects(ctx, l.state, folder, options.Since))
-	}
-	err = errors.Join(err, found.addUploads(ctx, &l.table), found.addUploads(ctx, &l.state))
-	if len(found) == 0 {
+	found, err := l.surveyAll(ctx, options.Since)
+	ids := found.suspects()
+	if len(ids) == 0 {
 		return nil, err
+	}
+	if _, tableErr := l.readTable(ctx); tableErr != nil { // it may be of a newer format
+		return nil, errors.Join(err, tableErr)
 	}
 	checked := make(map[sourceID]bool, len(options.Checked))
 	for _, url := range options.Checked {
 		checked[idOf(url)] = true
 	}
-	for _, id := range slices.Sorted(maps.Keys(found)) {
-		left := found[id]
-		if !left.suspect {
-			continue
-		}
-		e, tidyErr := l.fence(ctx, id, func(counter int64) bool {
-			attempts := left.begunAt(counter)
-			mayLive := func(a attempt) bool {
-				return time.Since(a.began).Abs() < options.Spare &&
-					!slices.ContainsFunc(left.uploads[a], func(u upload) bool { return u.Abandoned })
-			}
-			return len(attempts) > 0 && (checked[id] || !slices.ContainsFunc(attempts, mayLive))
+	entries, errs := make([]entry, len(ids)), make([]error, len(ids))
+	var group errgroup.Group
+	group.SetLimit(parallelEntries)
+	for i, id := range ids {
+		group.Go(func() error {
+			entries[i], errs[i] = l.tidyEntry(ctx, id, found.bySource[id], checked[id], options.Spare)
+			return nil
 		})
-		if tidyErr == nil {
-			tidyErr = l.sweepUp(ctx, e, left)
-		}
+	}
+	_ = group.Wait() // one entry's error does not stop the others
+	for _, e := range entries {
 		if e.Owed != "" {
 			owed = append(owed, e.Source)
 		}
-		if tidyErr != nil {
-			err = errors.Join(err, fmt.Errorf("tidy up after %s: %w", l.state.Store.URL(l.state.Prefix+id.entryName()), tidyErr))
-		}
 	}
-	return owed, err
+	return owed, errors.Join(err, errors.Join(errs...))
+}
+
+func (l *Ledger) tidyEntry(ctx context.Context, id sourceID, left *leftovers, checked bool, spare time.Duration) (entry, error) {
+	mayLive := func(a attempt) bool {
+		return time.Since(a.began).Abs() < spare && !slices.ContainsFunc(left.uploads[a], func(u upload) bool { return u.Abandoned })
+	}
+	e, err := l.fence(ctx, id, func(counter int64) bool {
+		attempts := left.begunAt(counter)
+		return len(attempts) > 0 && (checked || !slices.ContainsFunc(attempts, mayLive))
+	})
+	if err == nil {
+		err = l.sweepUp(ctx, e, left)
+	}
+	if err != nil {
+		err = fmt.Errorf("tidy up after %s: %w", l.state.Store.URL(l.state.Prefix+id.entryName()), err)
+	}
+	return e, err
 }
 
 // fence settles an entry and, if wanted says so, ends the attempts begun at its present counter.
@@ -128,11 +121,12 @@ func (l *Ledger) makeRoom(ctx context.Context, claim *Claim) bool {
 
 // leftBy finds an attempt's objects in folders of the state, and its uploads to the table.
 func (l *Ledger) leftBy(ctx context.Context, claim *Claim, folders ...string) ([]string, []upload, error) {
-	found := survey{}
-	err := found.addUploads(ctx, &l.table)
+	var found survey
+	listings := []func() error{func() error { return found.addUploads(ctx, &l.table) }}
 	for _, folder := range folders {
-		err = errors.Join(err, found.addObjects(ctx, l.state, folder+claim.Token, time.Time{}))
+		listings = append(listings, func() error { return found.addObjects(ctx, l.state, folder+claim.Token, "", time.Time{}) })
 	}
+	err := together(listings...)
 	own, _ := attemptOf(claim.Token)
 	left := found.of(own)
 	return left.objects[own], left.uploads[own], err
@@ -151,82 +145,4 @@ func (l *Ledger) discard(ctx context.Context, names []string, uploads []upload) 
 		}
 	}
 	return l.remove(ctx, names...)
-}
-
-func (left *leftovers) attempts() []attempt {
-	all := slices.AppendSeq(slices.Collect(maps.Keys(left.objects)), maps.Keys(left.uploads))
-	slices.SortFunc(all, func(a, b attempt) int { return strings.Compare(a.token, b.token) })
-	return slices.Compact(all)
-}
-
-func (left *leftovers) begunAt(counter int64) []attempt {
-	return slices.DeleteFunc(left.attempts(), func(a attempt) bool { return a.counter != counter })
-}
-
-// survey sorts what listings find by source file.
-type survey map[sourceID]*leftovers
-
-func (s survey) of(a attempt) *leftovers {
-	if s[a.source] == nil {
-		s[a.source] = &leftovers{objects: map[attempt][]string{}, uploads: map[attempt][]upload{}}
-	}
-	return s[a.source]
-}
-
-func (s survey) addObjects(ctx context.Context, state Place, prefix string, since time.Time) error {
-	for object, err := range state.Store.List(ctx, state.Prefix+prefix, "") {
-		if err != nil {
-			return err
-		}
-		if a, ok := attemptOf(object.Key); ok {
-			left := s.of(a)
-			left.objects[a] = append(left.objects[a], strings.TrimPrefix(object.Key, state.Prefix))
-			left.suspect = left.suspect || !object.Modified.Before(since)
-		}
-	}
-	return nil
-}
-
-func (s survey) addUploads(ctx context.Context, place *Place) error {
-	for pending, err := range place.Store.Pending(ctx, place.Prefix) {
-		if err != nil {
-			return err
-		}
-		if a, ok := attemptOf(pending.Staged.Key); ok {
-			left := s.of(a)
-			left.uploads[a] = append(left.uploads[a], upload{place, pending})
-			left.suspect = true
-		} else if pending.Abandoned {
-			// Such as the temporary file of a write to the ledger.
-			if err := place.Store.Abort(ctx, pending.Staged); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-type watermark struct {
-	header
-	Time time.Time `json:"time"`
-}
-
-// Watermark returns the upload time up to which a sweep has dealt with the source, or the zero
-// time. One in the future comes from a wrong clock and counts for nothing.
-func (l *Ledger) Watermark(ctx context.Context) (time.Time, error) {
-	var mark watermark
-	_, err := l.get(ctx, watermarkName, &mark)
-	if errors.Is(err, store.ErrNotFound) || mark.Time.After(time.Now()) {
-		return time.Time{}, nil
-	}
-	return mark.Time, err
-}
-
-// SetWatermark records that every source file uploaded before t has been dealt with.
-func (l *Ledger) SetWatermark(ctx context.Context, t time.Time) error {
-	data, err := json.Marshal(watermark{currentFormat, t.UTC()})
-	if err != nil {
-		return err
-	}
-	return l.state.Store.Put(ctx, l.state.Prefix+watermarkName, data)
 }
