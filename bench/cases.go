@@ -48,7 +48,7 @@ func allCases() []benchCase {
 			benchCase{name: "wide", input: input{data: wide}, output: "parquet"},
 			benchCase{name: "numbers", input: input{data: trades}, output: "parquet"},
 			benchCase{name: "long-text", input: input{data: articles}, output: "parquet"},
-			benchCase{name: "nested", input: input{data: events}, output: "parquet"},
+			benchCase{name: "nested", input: input{data: activity}, output: "parquet"},
 			benchCase{name: "non-ascii", input: input{data: messages}, output: "jsonl"},
 			benchCase{name: "gzip-input", input: input{data: sensors, suffix: ".gz"}, query: byDay, output: "parquet", partitionBy: day},
 			benchCase{name: "zstd-input", input: input{data: reviews, suffix: ".zst"}, query: liked, output: "parquet"},

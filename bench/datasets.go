@@ -113,7 +113,7 @@ var articles = &dataset{"articles", "csv", columns("id:int title:string body:str
 	return fmt.Sprintf("%d,\"%s\",\"%s\"\n", i, s.text(6, ", "), s.text(200+int(s.ExpFloat64()*600), ", ", ". ", ".\n", ` ""`))
 }}
 
-var events = &dataset{"events", "jsonl",
+var activity = &dataset{"events", "jsonl",
 	columns("id:string at:timestamp actor.id:int actor.name:string actor.geo.city:string actor.geo.latitude:double request.path:string request.status:int request.cached:bool"),
 	func(s *source, _ int) string {
 		return fmt.Sprintf(`{"id":"%s","at":"%s","actor":{"id":%d,"name":"%s","geo":{"city":"%s","latitude":%.4f}},"tags":["%s","%s"],`+

@@ -73,8 +73,8 @@ func (j job) pipeline() string {
 	return text.String()
 }
 
-func (b *bench) command(ctx context.Context, program string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, program, args...)
+func (b *bench) command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	cmd.Env = append(os.Environ(), "TZ=UTC", "AWS_EC2_METADATA_DISABLED=true")
 	if b.s3 != nil {
 		cmd.Env = append(cmd.Env, b.s3.env...)
@@ -82,10 +82,14 @@ func (b *bench) command(ctx context.Context, program string, args ...string) *ex
 	return cmd
 }
 
-// python runs one action of peers.py.
+// python runs one action of peers.py, on every core.
 func (b *bench) python(ctx context.Context, action string, j job) *exec.Cmd {
+	return pin(b.command(ctx, b.peersArgs(action, j)...), b.cores.all)
+}
+
+func (b *bench) peersArgs(action string, j job) []string {
 	text, _ := json.Marshal(j) // strings cannot fail
-	return b.command(ctx, filepath.Join(b.tools, "readers", "bin", "python"), "-c", peersScript, action, string(text))
+	return []string{filepath.Join(b.tools, "readers", "bin", "python"), "-c", peersScript, action, string(text)}
 }
 
 func (b *bench) sluiceCommand(ctx context.Context, j job) (*exec.Cmd, error) {

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -20,79 +19,115 @@ type measurement struct {
 	CPUSeconds  float64 `json:"cpu_seconds"`
 	PeakMiB     float64 `json:"peak_mib"`
 	OutputMiB   float64 `json:"output_mib"`
+	// StartupMS and Requests are a worker's. Its start-up is not part of WallSeconds.
+	StartupMS float64  `json:"startup_ms,omitempty"`
+	Requests  requests `json:"requests,omitempty"`
 	// Rows is the number and checksum of the rows, which equal those that DuckDB computes from the
-	// input. It is empty for describe, where each tool gives figures of its own.
+	// input. It is empty for an unchecked peer, and for describe, where each tool gives figures of its own.
 	Rows  string `json:"rows,omitempty"`
 	Error string `json:"error,omitempty"`
 }
 
-// measureCase lets the tools take turns, so that a slow spell of the machine falls on all of them.
-func (b *bench) measureCase(ctx context.Context, c benchCase) (result, error) {
+// trial is a case with its input in place.
+type trial struct {
+	timed, local job // as the tools see it, and on disk
+	root         string
+	inputBytes   int64
+	want         string
+}
+
+func (b *bench) newTrial(ctx context.Context, c benchCase) (t trial, err error) {
 	source, err := b.prepare(ctx, c.input)
 	if err != nil {
-		return result{}, err
+		return t, err
 	}
-	size, err := bytesUnder(source)
-	if err != nil {
-		return result{}, err
+	if t.inputBytes, err = bytesUnder(source); err != nil {
+		return t, err
 	}
-	root := filepath.Join(b.scratch, "out")
-	local := newJob(c, source, filepath.Join(root, "table"))
-	timed := local
-	if b.s3 != nil {
-		if timed, err = b.s3.stage(ctx, local); err != nil {
-			return result{}, err
+	if t.root = filepath.Join(b.scratch, "out"); b.s3 != nil {
+		t.root = b.s3.outputRoot()
+	}
+	t.local = newJob(c, source, filepath.Join(t.root, "table"))
+	if t.timed = t.local; b.s3 != nil {
+		if t.timed, err = b.s3.stage(ctx, t.local); err != nil {
+			return t, err
 		}
-		root = b.s3.outputRoot()
-		local.Output = filepath.Join(root, "table")
 		if c.command != "run" {
-			timed.Output = local.Output
+			t.timed.Output = t.local.Output
 		}
 	}
-	want, err := b.digest(ctx, "expect", local)
+	t.want, err = b.expected(ctx, t.local)
+	return t, err
+}
+
+// clear removes the table and its state.
+func (t trial) clear() error { return errors.Join(os.RemoveAll(t.root), os.MkdirAll(t.root, 0o755)) }
+
+func (b *bench) prepareAll(ctx context.Context, cases []benchCase) error {
+	for _, c := range cases {
+		if _, err := b.newTrial(ctx, c); err != nil {
+			return fmt.Errorf("%s: %w", c.name, err)
+		}
+	}
+	return nil
+}
+
+// measureCase lets the tools take turns, so that a slow spell of the machine falls on all of them.
+func (b *bench) measureCase(ctx context.Context, c benchCase) (result, error) {
+	t, err := b.newTrial(ctx, c)
 	if err != nil {
 		return result{}, err
 	}
-
 	runs := make([][]measurement, len(b.contestants))
 	for round := range b.Runs {
 		for i, tool := range b.contestants {
-			if round > 0 && runs[i][len(runs[i])-1].Error != "" {
+			isPeer := i > 0
+			if round > 0 && runs[i][len(runs[i])-1].Error != "" || isPeer && round >= b.PeerRuns {
 				continue
 			}
-			if err := errors.Join(ctx.Err(), os.RemoveAll(root), os.MkdirAll(root, 0o755)); err != nil {
+			if err := t.clear(); err != nil {
 				return result{}, err
 			}
-			m, err := b.measureRun(ctx, tool, timed, local.Output)
-			if err == nil && round == 0 {
-				if m.Rows, err = b.digest(ctx, "digest", local); err == nil && m.Rows != want {
-					err = fmt.Errorf("wrong rows: %s, want %s", m.Rows, want)
-				}
+			m, err := b.measureRun(ctx, tool, t.timed, t.local.Output)
+			if err == nil && round == 0 && (!isPeer || b.checkPeers) {
+				m.Rows, err = b.checkRows(ctx, t.local, t.want)
 			}
-			if err != nil {
+			if ctx.Err() != nil {
+				return result{}, ctx.Err()
+			} else if err != nil {
 				m.Error = err.Error()
 			}
 			log.Printf("%s: %s %.2f s %s", c.name, tool, m.WallSeconds, m.Error)
 			runs[i] = append(runs[i], m)
 		}
 	}
-	return newResult(c, mebibytes(size), runs), nil
-}
-
-func (b *bench) digest(ctx context.Context, action string, j job) (string, error) {
-	if j.Command == "describe" {
-		return "", nil
+	r := newResult(c, mebibytes(t.inputBytes), runs)
+	if c.input.suffix != "" {
+		r.TextMiBPerSecond = r.MiBPerSecond * b.MiB / r.InputMiB
 	}
-	out, err := b.python(ctx, action, j).Output()
-	return strings.TrimSpace(string(out)), explain(err)
+	return r, nil
 }
 
-// measureRun times one process, start-up included. Its output lands in the folder table.
+// measureRun times one run, whose output lands in the folder table.
 func (b *bench) measureRun(ctx context.Context, tool string, j job, table string) (m measurement, err error) {
-	m.Tool = tool
 	ctx, cancel := context.WithTimeout(ctx, b.timeout)
 	defer cancel()
-	cmd := b.python(ctx, tool, j)
+	if tool == "sluice" && b.Target == onWorker {
+		m, err = b.measureWorker(ctx, j)
+	} else {
+		m, err = b.measureProcess(ctx, tool, j, table)
+	}
+	if m.Tool = tool; err != nil {
+		return m, err
+	}
+	size, err := bytesUnder(table)
+	m.OutputMiB = mebibytes(size)
+	return m, err
+}
+
+// measureProcess times one process, start-up included.
+func (b *bench) measureProcess(ctx context.Context, tool string, j job, table string) (m measurement, err error) {
+	cmd := pin(b.command(ctx, b.peersArgs(tool, j)...), b.cores.worker)
 	if tool == "sluice" {
 		if cmd, err = b.sluiceCommand(ctx, j); err != nil {
 			return m, err
@@ -118,9 +153,7 @@ func (b *bench) measureRun(ctx context.Context, tool string, j job, table string
 	m.WallSeconds = time.Since(start).Seconds()
 	m.CPUSeconds = (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
 	m.PeakMiB = mebibytes(peakMemory(cmd.ProcessState))
-	size, err := bytesUnder(table)
-	m.OutputMiB = mebibytes(size)
-	return m, err
+	return m, nil
 }
 
 func mebibytes(n int64) float64 { return float64(n) / (1 << 20) }
@@ -138,7 +171,8 @@ func summarize(runs []measurement) measurement {
 		return (values[len(values)/2] + values[(len(values)-1)/2]) / 2
 	}
 	return measurement{
-		Tool: runs[0].Tool, Rows: runs[0].Rows,
+		Tool: runs[0].Tool, Rows: runs[0].Rows, Requests: runs[0].Requests,
+		StartupMS:   median(func(m measurement) float64 { return m.StartupMS }),
 		WallSeconds: median(func(m measurement) float64 { return m.WallSeconds }),
 		CPUSeconds:  median(func(m measurement) float64 { return m.CPUSeconds }),
 		PeakMiB:     median(func(m measurement) float64 { return m.PeakMiB }),

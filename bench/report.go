@@ -6,13 +6,10 @@ import (
 	"strings"
 )
 
+// report is the results that share their settings.
 type report struct {
 	settings
-	Machine string   `json:"machine"`
-	Peers   string   `json:"peers"`
-	Results []result `json:"results"`
-	// MeanSpeedup is the geometric mean over the results that have a Speedup.
-	MeanSpeedup float64 `json:"mean_speedup"`
+	Results []result
 }
 
 type result struct {
@@ -20,6 +17,9 @@ type result struct {
 	Group    string        `json:"group"`
 	InputMiB float64       `json:"input_mib"`
 	Tools    []measurement `json:"tools"` // Sluice first
+	// MiBPerSecond is Sluice's rate over the stored input. A compressed one has its rate as text too.
+	MiBPerSecond     float64 `json:"mib_per_second,omitempty"`
+	TextMiBPerSecond float64 `json:"text_mib_per_second,omitempty"`
 	// Against is the faster peer. Speedup is its wall time over Sluice's, and SizeRatio is Sluice's
 	// output size over its. They are absent unless Sluice and a peer both gave the right rows.
 	Against   string  `json:"against,omitempty"`
@@ -33,6 +33,9 @@ func newResult(c benchCase, inputMiB float64, runs [][]measurement) result {
 		r.Tools = append(r.Tools, summarize(tool))
 	}
 	sluice := r.Tools[0]
+	if sluice.Error == "" {
+		r.MiBPerSecond = inputMiB / sluice.WallSeconds
+	}
 	for _, peer := range r.Tools[1:] {
 		speedup := peer.WallSeconds / sluice.WallSeconds
 		if sluice.Error == "" && peer.Error == "" && (r.Against == "" || speedup < r.Speedup) {
@@ -59,14 +62,28 @@ func meanSpeedup(results []result) (mean float64, count int) {
 	return math.Exp(logs / float64(count)), count
 }
 
-func (r report) markdown() string {
+func (r report) heading() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%g MiB, seed %d, median of %d, on %s", r.MiB, r.Seed, r.Runs, r.Target)
+	fmt.Fprintf(&text, "%g MiB, seed %d, median of %d", r.MiB, r.Seed, r.Runs)
+	if r.PeerRuns != r.Runs {
+		fmt.Fprintf(&text, " (peers: %d)", r.PeerRuns)
+	}
+	text.WriteString(map[string]string{onFolder: ", on a folder", onS3: ", on local S3", onWorker: ", on one core against local S3"}[r.Target])
 	if r.LatencyMS > 0 {
 		fmt.Fprintf(&text, " with %d ms added to each request", r.LatencyMS)
 	}
+	if r.MemoryMB > 0 {
+		fmt.Fprintf(&text, ", with deploy.memory %d", r.MemoryMB)
+	}
 	fmt.Fprintf(&text, ". %s. %s.\n\n", r.Machine, r.Peers)
-	if r.Target == "s3" {
+	return text.String()
+}
+
+// markdown gives every figure of every tool.
+func (r report) markdown() string {
+	var text strings.Builder
+	text.WriteString(r.heading())
+	if r.Target != onFolder {
 		text.WriteString("DuckDB only checks the rows here: it needs its httpfs extension for S3, and refuses conda-forge's unsigned build.\n\n")
 	}
 	text.WriteString("| Case | Tool | Wall s | CPU s | Peak MiB | Output MiB | Rows | Speed against the faster peer | Size against it |\n")
@@ -93,8 +110,9 @@ func (r report) markdown() string {
 			name, speed, size = "", "", ""
 		}
 	}
-	if mean, count := meanSpeedup(r.Results); count > 0 {
-		fmt.Fprintf(&text, "\nGeometric mean over %d of %d cases: **%.2fx** the faster peer.\n", count, len(r.Results), mean)
+	text.WriteString(r.verdict())
+	if r.Target == onWorker {
+		text.WriteString("\n" + r.workerTable())
 	}
 	return text.String()
 }

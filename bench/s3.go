@@ -6,10 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
-	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
-	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,24 +19,24 @@ import (
 	"github.com/sluice-data/sluice/internal/testenv"
 )
 
-const bucket = "bench"
+const bucket, workBucket = "bench", "work"
 
 // s3Server is versitygw on loopback. It keeps each object as a file, so outputs are checked on disk.
 type s3Server struct {
-	dir     string
-	env     []string
-	client  *s3.Client // without the added latency
-	process *exec.Cmd
-	proxy   *httptest.Server
+	dir, address string
+	env          []string
+	client       *s3.Client // without the added latency
+	process      *exec.Cmd
+	proxy        *proxy
+	front        *httptest.Server // serves the proxy
 }
 
-func startS3(ctx context.Context, tools, dir string, latency time.Duration) (*s3Server, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+func startS3(ctx context.Context, tools, dir string) (*s3Server, error) {
+	address, err := testenv.FreeAddress()
 	if err != nil {
 		return nil, err
 	}
-	address := listener.Addr().String()
-	s := &s3Server{dir: dir, env: testenv.Server{Endpoint: "http://" + address}.Env()}
+	s := &s3Server{dir: dir, address: address, env: testenv.Server{Endpoint: "http://" + address}.Env()}
 	s.process = exec.CommandContext(ctx, filepath.Join(tools, "bin", "versitygw"),
 		"--port", address, "--access", testenv.AccessKey, "--secret", testenv.SecretKey, "--quiet", "--keep-alive", "posix", dir)
 	s.process.Env, s.process.Stderr = s.env, os.Stderr
@@ -47,7 +44,7 @@ func startS3(ctx context.Context, tools, dir string, latency time.Duration) (*s3
 		BaseEndpoint: new("http://" + address), Region: "us-east-1", UsePathStyle: true,
 		Credentials: credentials.NewStaticCredentialsProvider(testenv.AccessKey, testenv.SecretKey, ""),
 	})
-	if err := errors.Join(listener.Close(), os.MkdirAll(filepath.Join(dir, bucket), 0o755)); err != nil {
+	if err := errors.Join(os.MkdirAll(filepath.Join(dir, workBucket), 0o755), os.MkdirAll(filepath.Join(dir, bucket), 0o755)); err != nil {
 		return nil, err
 	}
 	if err := s.process.Start(); err != nil {
@@ -57,32 +54,30 @@ func startS3(ctx context.Context, tools, dir string, latency time.Duration) (*s3
 		s.stop()
 		return nil, err
 	}
-	if latency > 0 {
-		forward := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address})
-		forward.Transport = &http.Transport{MaxIdleConnsPerHost: 256, DisableCompression: true}
-		s.proxy = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			time.Sleep(latency)
-			forward.ServeHTTP(w, r)
-		}))
-		s.env = testenv.Server{Endpoint: s.proxy.URL}.Env()
-	}
 	return s, nil
 }
 
+// addProxy sends all later requests through a proxy, except those that stage an input.
+func (s *s3Server) addProxy(latency time.Duration) {
+	s.proxy = newProxy(s.address, latency)
+	s.front = httptest.NewServer(s.proxy)
+	s.env = testenv.Server{Endpoint: s.front.URL}.Env()
+}
+
 func awaitPort(address string) (err error) {
-	for range 600 {
+	for range 3000 {
 		var conn net.Conn
 		if conn, err = net.Dial("tcp", address); err == nil {
 			return conn.Close()
 		}
-		time.Sleep(50 * time.Millisecond)
+		time.Sleep(10 * time.Millisecond)
 	}
-	return fmt.Errorf("versitygw did not start: %w", err)
+	return fmt.Errorf("nothing came to listen on %s: %w", address, err)
 }
 
 func (s *s3Server) stop() {
-	if s.proxy != nil {
-		s.proxy.Close()
+	if s.front != nil {
+		s.front.Close()
 	}
 	_ = s.process.Process.Kill()
 	_ = s.process.Wait()

@@ -43,10 +43,13 @@ func readIfThere[T any](ctx context.Context, in workspace, key string) (*T, erro
 	return value, err
 }
 
+// RequestsAtOnce is how many objects of the work bucket a handler reads or writes at a time.
+const RequestsAtOnce = 32
+
 // each calls do for 0 to n-1, many at once.
 func each(ctx context.Context, n int, do func(ctx context.Context, i int) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(32)
+	group.SetLimit(RequestsAtOnce)
 	for i := range n {
 		group.Go(func() error { return do(ctx, i) })
 	}
