@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// maxItems keeps a Map's outputs, two bytes each, within one payload. Further tasks wait a round.
+	// maxItems keeps a Map's outputs, three bytes each, within one payload. Further tasks wait a round.
 	maxItems = 10_000
 	// maxMisses is how often a task may come back without a result, each time after the machine's
 	// own retries, before its file fails.
@@ -141,7 +141,11 @@ func (h *Handlers) takeResults(ctx context.Context, step Step, state loadState) 
 			misses[task.ID] = miss{task.Misses + 1, workItem(step, i).ErrorKey}
 		}
 	}
-	tasks, end, err := h.job.Advance(ctx, state.Load, results)
+	j, err := h.jobFor(ctx, state.Load)
+	if err != nil {
+		return nil, nil, nil, err
+	}
+	tasks, end, err := j.Advance(ctx, state.Load, results)
 	for _, task := range tasks {
 		if miss := misses[task.ID]; miss.count >= maxMisses {
 			end, err = h.job.Fail(ctx, state.Load, h.workerError(ctx, miss.errorKey))

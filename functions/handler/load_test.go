@@ -145,6 +145,18 @@ func TestEveryStepMayRunTwice(t *testing.T) {
 	}
 }
 
+func TestRangesGrowWithAHugeFile(t *testing.T) {
+	for splits, want := range map[int]int{20: 20, 70: 35, 200: 50} {
+		f, rows := newFixture(t), (splits*splitSize-len("id\n"))/len(ids(1)[0])
+		step := f.advanceOnce(largeFile(f, rows))
+		if got := len(itemsOf[WorkItem](f, step)); got != want {
+			t.Errorf("%d times the split size gave %d ranges, want %d", splits, got, want)
+		}
+		f.finish(step)
+		f.wantRows(rows)
+	}
+}
+
 func TestMissingResultsAreHandedOutAgainButNotForEver(t *testing.T) {
 	f := newFixture(t)
 	step, err := f.Advance(t.Context(), largeFile(f, 2000))
