@@ -205,7 +205,7 @@ func (p *Pipeline) ownNeeds(f deployment.Function) []awsiam.PolicyStatement {
 
 func (p *Pipeline) onObjects(place store.Location, actions ...string) awsiam.PolicyStatement {
 	var resources []string
-	for _, pattern := range keyPatterns(place) {
+	for _, pattern := range place.PolicyPatterns() {
 		resources = append(resources, p.arn("s3", "", "", place.Bucket+"/"+pattern))
 	}
 	return allow(actions, resources...)
@@ -215,21 +215,9 @@ func (p *Pipeline) onObjects(place store.Location, actions ...string) awsiam.Pol
 func (p *Pipeline) listing(place store.Location) awsiam.PolicyStatement {
 	statement := allow([]string{"s3:ListBucket"}, p.arn("s3", "", "", place.Bucket))
 	if place.Key != "" {
-		statement.AddCondition(str("StringLike"), map[string][]string{"s3:prefix": keyPatterns(place)})
+		statement.AddCondition(str("StringLike"), map[string][]string{"s3:prefix": place.PolicyPatterns()})
 	}
 	return statement
-}
-
-// policyText keeps a key from acting as a wildcard or a policy variable.
-var policyText = strings.NewReplacer("*", "${*}", "?", "${?}", "$", "${$}")
-
-// keyPatterns match a place and what is inside it. Without a final slash it may be one file.
-func keyPatterns(place store.Location) []string {
-	inside := policyText.Replace(place.Folder().Key) + "*"
-	if place == place.Folder() {
-		return []string{inside}
-	}
-	return []string{policyText.Replace(place.Key), inside}
 }
 
 func allow(actions []string, resources ...string) awsiam.PolicyStatement {

@@ -14,7 +14,7 @@ func TestAKeyIsNeverAPattern(t *testing.T) {
 		"in":                  {"in", "in/*"},
 		"a*b?/${aws:userid}/": {"a${*}b${?}/${$}{aws:userid}/*"},
 	} {
-		if got := keyPatterns(store.Location{Bucket: "b", Key: key}); !slices.Equal(got, want) {
+		if got := (store.Location{Bucket: "b", Key: key}).PolicyPatterns(); !slices.Equal(got, want) {
 			t.Errorf("%q gave %q, want %q", key, got, want)
 		}
 	}

@@ -7,8 +7,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/sluice-data/sluice/infra/blueprint"
 	"github.com/sluice-data/sluice/internal/deployment"
 )
 
@@ -57,8 +59,7 @@ func build(into string) error {
 		return err
 	}
 	_, err = goTool(source, []string{"GOOS=linux", "GOARCH=arm64", "CGO_ENABLED=0", "GOWORK=off"},
-		"build", "-trimpath", "-buildvcs=false", "-tags=lambda.norpc", "-ldflags=-s -w",
-		"-o", into+string(filepath.Separator), "./functions/...")
+		slices.Insert(blueprint.BuildArgs(into), 1, "-trimpath")...)
 	return err
 }
 

@@ -20,14 +20,15 @@ func (p *Pipeline) addLoadMachine() {
 	scope := constructs.NewConstruct(p.Construct, str("Load"))
 
 	// A task that fails for good does not stop the Map. Its error is left for advance, which decides.
-	worked := endOfItem(scope, "Worked")
+	// One that succeeds ends with its own empty answer, since each further state is billed.
+	noted := endOfItem(scope, "Noted")
 	noteError := p.invoke(scope, "NoteError", deployment.Work, sfn.JsonPath_DISCARD())
-	noteError.AddCatch(worked, keepError())
-	work := p.invoke(scope, "Work", deployment.Work, sfn.JsonPath_DISCARD())
-	work.AddCatch(noteError.Next(worked), keepError())
+	noteError.AddCatch(noted, keepError())
+	work := p.invoke(scope, "Work", deployment.Work, nil)
+	work.AddCatch(noteError.Next(noted), keepError())
 
 	advance := p.invoke(scope, "Advance", deployment.Advance, nil)
-	fanOut := p.fanOut(scope, "EachTask", p.settings.Deploy.MaxConcurrency, work.Next(worked))
+	fanOut := p.fanOut(scope, "EachTask", p.settings.Deploy.MaxConcurrency, work)
 	decide := decision(scope, fanOut.Next(advance))
 
 	giveUp := p.invoke(scope, "GiveUp", deployment.Advance, nil).Next(decide)

@@ -8,7 +8,6 @@ package infra
 import (
 	"os"
 	"path/filepath"
-	"strconv"
 	"time"
 
 	"github.com/aws/aws-cdk-go/awscdk/v2"
@@ -24,6 +23,7 @@ import (
 	"github.com/aws/constructs-go/constructs/v10"
 	"github.com/aws/jsii-runtime-go"
 
+	"github.com/sluice-data/sluice/infra/blueprint"
 	"github.com/sluice-data/sluice/internal/deployment"
 )
 
@@ -102,21 +102,14 @@ func NewPipeline(scope constructs.Construct, id string, props Props) (*Pipeline,
 	return p, nil
 }
 
-// dispatchTimeout is short because a retried event waits six times as long.
-const dispatchTimeout = 2 * time.Minute
-
 func (p *Pipeline) addFunction(f deployment.Function, code string) {
 	scope := constructs.NewConstruct(p.Construct, str(string(f)))
-	timeout := 15 * time.Minute
-	environment := map[string]*string{
-		deployment.EnvFileName:   str(filepath.Base(p.settings.File)),
-		deployment.EnvEpoch:      str(p.settings.epoch.Format(time.RFC3339)),
-		deployment.EnvSplitSize:  str(strconv.FormatInt(p.settings.SplitSize, 10)),
-		deployment.EnvWorkBucket: p.WorkBucket.BucketName(),
-		deployment.EnvTopic:      p.Topic.TopicArn(),
-	}
-	if f == deployment.Dispatch {
-		timeout = dispatchTimeout
+	environment := map[string]*string{}
+	for name, value := range (blueprint.Environment{
+		FileName: filepath.Base(p.settings.File), Epoch: p.settings.epoch, SplitSize: p.settings.SplitSize,
+		WorkBucket: *p.WorkBucket.BucketName(), Topic: *p.Topic.TopicArn(),
+	}).Variables() {
+		environment[name] = &value
 	}
 	logs := p.logGroup(scope, "Logs")
 	role := awsiam.NewRole(scope, str("Role"), &awsiam.RoleProps{
@@ -131,7 +124,7 @@ func (p *Pipeline) addFunction(f deployment.Function, code string) {
 		Handler:      str("bootstrap"),
 		Code:         awslambda.Code_FromAsset(str(filepath.Join(code, string(f))), nil),
 		MemorySize:   jsii.Number(int(p.settings.Deploy.Memory)),
-		Timeout:      duration(timeout),
+		Timeout:      duration(blueprint.Timeout(f)),
 		Environment:  &environment,
 		Role:         role,
 		LogGroup:     logs,

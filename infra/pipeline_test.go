@@ -166,6 +166,11 @@ func TestStacks(t *testing.T) {
 			check(t, testenv.Tool(t, "npm/node_modules/.bin/asl-validator"), "--json-definition", definition(t, machine))
 		}
 	})
+	t.Run("the load machine has the states that the cost model counts", func(t *testing.T) {
+		machines := stacks["fresh"].of("AWS::StepFunctions::StateMachine")
+		load := slices.IndexFunc(machines, func(machine string) bool { return strings.Contains(machine, "EachTask") })
+		checkStates(t, definition(t, machines[load]))
+	})
 	t.Run("resources", func(t *testing.T) { checkResources(t, stacks) })
 	t.Run("data outlives the stack", func(t *testing.T) {
 		for name, stack := range stacks {

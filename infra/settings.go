@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2"
 	"github.com/aws/aws-cdk-go/awscdk/v2/awslogs"
 
+	"github.com/sluice-data/sluice/infra/blueprint"
 	"github.com/sluice-data/sluice/shared/spec"
 )
 
@@ -21,8 +22,8 @@ type Props struct {
 	// Operators are the ARNs of people's roles or users in this account that may assume the
 	// cross-account roles too, as sluice check and sluice status must. Default: none.
 	Operators []string
-	// SplitSize is the bytes of a large file that one worker reads. A file of at most this size
-	// loads in one invocation. Default: 256 MiB.
+	// SplitSize is the bytes of a large file that one worker reads, or up to four times as many of
+	// a huge one. A file of at most this size loads in one invocation. Default: 256 MiB.
 	SplitSize int64
 	// SweepEvery is the time between sweeps, in whole minutes. Default: one hour.
 	SweepEvery time.Duration
@@ -47,7 +48,7 @@ const maxName = 32
 var operatorPattern = regexp.MustCompile(`^arn:aws[a-z-]*:iam::(\d{12}):(role|user)/[\w+=,.@/-]+$`)
 
 func readSettings(props Props, stack awscdk.Stack) (settings, error) {
-	props.SplitSize = cmp.Or(props.SplitSize, 256<<20)
+	props.SplitSize = cmp.Or(props.SplitSize, blueprint.DefaultSplitSize)
 	props.SweepEvery = cmp.Or(props.SweepEvery, time.Hour)
 	props.LogRetention = cmp.Or(props.LogRetention, awslogs.RetentionDays_ONE_MONTH)
 	text, err := os.ReadFile(props.File)

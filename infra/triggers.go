@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-cdk-go/awscdk/v2/awssqs"
 	"github.com/aws/jsii-runtime-go"
 
+	"github.com/sluice-data/sluice/infra/blueprint"
 	"github.com/sluice-data/sluice/internal/deployment"
 )
 
@@ -22,7 +23,7 @@ func (p *Pipeline) addQueue() {
 		RetentionPeriod: duration(14 * day),
 	}
 	p.DeadLetterQueue = awssqs.NewQueue(p.Construct, str("DeadLetterQueue"), &props)
-	props.VisibilityTimeout = duration(6 * dispatchTimeout)
+	props.VisibilityTimeout = duration(6 * blueprint.Timeout(deployment.Dispatch))
 	props.DeadLetterQueue = &awssqs.DeadLetterQueue{Queue: p.DeadLetterQueue, MaxReceiveCount: jsii.Number(5)}
 	p.Queue = awssqs.NewQueue(p.Construct, str("Queue"), &props)
 

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"net"
 	"net/url"
 	"os"
 	"os/exec"
@@ -23,6 +22,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sns"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 
+	"github.com/sluice-data/sluice/infra/blueprint"
 	"github.com/sluice-data/sluice/internal/deployment"
 	"github.com/sluice-data/sluice/internal/testenv"
 	"github.com/sluice-data/sluice/shared/store/s3"
@@ -44,6 +44,7 @@ type cloud struct {
 	front    *front
 	endpoint string
 	binaries string
+	sluice   string                       // the command
 	outputs  map[string]map[string]string // by stack
 	stacks   []*template                  // own, source, output
 	logs     *os.File
@@ -51,7 +52,8 @@ type cloud struct {
 }
 
 func newCloud(t *testing.T) *cloud {
-	c := &cloud{root: t, binaries: t.TempDir(), front: &front{sessions: map[string]string{}, invoked: map[deployment.Function]int{}}}
+	c := &cloud{root: t, binaries: t.TempDir(), sluice: filepath.Join(t.TempDir(), "sluice")}
+	c.front = &front{sessions: map[string]string{}, invoked: map[deployment.Function]int{}}
 	c.endpoint = c.front.listen(t, "")
 	testenv.Server{Endpoint: c.endpoint}.Setenv(t)
 	python, frontPort := testenv.Tool(t, "moto/bin/python"), c.endpoint[strings.LastIndex(c.endpoint, ":")+1:]
@@ -70,7 +72,8 @@ func newCloud(t *testing.T) *cloud {
 		_ = c.logs.Close()
 	})
 
-	run(t, nil, "go", "build", "-tags=lambda.norpc", "-ldflags=-s -w", "-o", c.binaries+"/", "./functions/...")
+	run(t, nil, "go", blueprint.BuildArgs(c.binaries)...)
+	run(t, nil, "go", "build", "-ldflags=-s -w", "-o", c.sluice, "./cmd/sluice")
 	for _, account := range []string{ownAccount, sourceAccount, outputAccount} {
 		c.cdk(t, account, "bootstrap", "--app", "", "aws://"+account+"/"+region)
 	}
@@ -111,10 +114,15 @@ func (c *cloud) cdk(t *testing.T, account string, args ...string) {
 	), testenv.Tool(t, "npm/node_modules/.bin/cdk"), append([]string{"--no-notices", "--no-version-reporting"}, args...)...)
 }
 
+func savePipeline(t *testing.T, text string) (path string) {
+	path = filepath.Join(t.TempDir(), "sensors.yaml")
+	must(t, os.WriteFile(path, []byte(text), 0o644))
+	return path
+}
+
 // synth runs the app of cdk.json, and returns the folder of the cloud assembly.
 func (c *cloud) synth(t *testing.T, pipeline string) string {
-	file, assembly := filepath.Join(t.TempDir(), "sensors.yaml"), c.root.TempDir()
-	must(t, os.WriteFile(file, []byte(pipeline), 0o644))
+	file, assembly := savePipeline(t, pipeline), c.root.TempDir()
 	c.cdk(t, ownAccount, "synth", "--quiet", "--output", assembly, "-c", "spec="+file, "-c", "binaries="+c.binaries, "-c", "split_size=64KiB")
 	return assembly
 }
@@ -156,7 +164,7 @@ func (c *cloud) deploy(t *testing.T, pipeline string) {
 
 // startFunctions runs the very assets of the assembly, with the template's environment.
 func (c *cloud) startFunctions(t *testing.T, assembly string) {
-	emulator := testenv.Tool(t, "node/bin/aws-lambda-rie")
+	emulator := testenv.Tool(t, testenv.EmulatorTool)
 	slots := map[deployment.Function]chan string{}
 	for _, lambda := range c.stacks[0].all(t, "AWS::Lambda::Function") {
 		function := deployment.Function(strings.TrimPrefix(lambda.FunctionName, names.Stack+"-"))
@@ -169,21 +177,14 @@ func (c *cloud) startFunctions(t *testing.T, assembly string) {
 		slots[function] = make(chan string, 2)
 		for range cap(slots[function]) {
 			slots[function] <- testenv.Serve(c.root, func(port string) *exec.Cmd {
-				cmd := exec.Command(emulator, "--runtime-interface-emulator-address", "127.0.0.1:"+port,
-					"--runtime-api-address", freeAddress(t), bootstrap)
+				cmd, err := testenv.Emulator(emulator, "127.0.0.1:"+port, bootstrap)
+				must(t, err)
 				cmd.Env, cmd.Stdout = env, c.logs
 				return cmd
 			}).Endpoint
 		}
 	}
 	c.front.with(func() { c.front.slots = slots })
-}
-
-func freeAddress(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer listener.Close()
-	return listener.Addr().String()
 }
 
 // logLines returns what the functions have logged, without the emulator's own lines.

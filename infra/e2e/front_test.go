@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/sluice-data/sluice/internal/deployment"
+	"github.com/sluice-data/sluice/internal/testenv"
 )
 
 // front stands before moto. It sends Lambda invocations to the emulators, records what the
@@ -26,7 +27,7 @@ type front struct {
 	sessions map[string]string                   // role ARNs by access key
 	calls    []call
 	invoked  map[deployment.Function]int
-	// crashes are the error types with which the next invocations of work end.
+	// crashes are the error types with which the next invocations of work end. "" spares one.
 	crashes []string
 	// workersDenied makes S3 refuse work's reads of the source.
 	workersDenied bool
@@ -123,12 +124,7 @@ func (f *front) invoke(function deployment.Function, payload io.Reader) ([]byte,
 	})
 	emulator := <-slots
 	defer func() { slots <- emulator }()
-	response, err := http.Post(emulator+"/2015-03-31/functions/function/invocations", "application/json", payload)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
+	answer, err := testenv.Invoke(emulator, payload)
 	if crash != "" { // the work is done, so the retry does it a second time
 		answer = fmt.Appendf(nil, `{"errorType":%q,"errorMessage":"injected"}`, crash)
 	}

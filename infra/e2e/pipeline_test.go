@@ -3,10 +3,11 @@
 package e2e
 
 import (
-	"errors"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -170,19 +171,37 @@ func parse(t *testing.T, query string) *spec.Pipeline {
 	return p
 }
 
-// reprocess runs the state machine as sluice reprocess does, and compares the counts of files.
-func reprocess(t *testing.T, query string, request deployment.Request, published, unchanged, failed int64) deployment.Result {
+// sweep starts the run that the schedule would, and follows it to its end.
+func sweep(t *testing.T, query string) deployment.Result {
 	t.Helper()
 	stack, err := deployment.Find(t.Context(), config(t, ownAccount), parse(t, query))
 	must(t, err)
-	execution, err := stack.Reprocess(t.Context(), request)
+	execution, err := stack.Reprocess(t.Context(), deployment.Request{Sweep: true})
 	must(t, err)
-	got, err := stack.Wait(t.Context(), execution)
+	result, err := stack.Wait(t.Context(), execution)
 	must(t, err)
+	return result
+}
+
+// reprocess runs sluice reprocess, which must exit with the given status.
+func (c *cloud) reprocess(t *testing.T, query string, status int, flags ...string) (result deployment.Result, messages string) {
+	t.Helper()
+	args := append([]string{"reprocess", savePipeline(t, pipelineFile(threeAccounts, query)), "--json"}, flags...)
+	cmd := exec.CommandContext(t.Context(), c.sluice, args...)
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if cmd.ProcessState.ExitCode() != status || len(out) > 0 && json.Unmarshal(out, &result) != nil {
+		t.Fatalf("%s: %v, want status %d\n%s%s", cmd, err, status, out, &stderr)
+	}
+	return result, stderr.String()
+}
+
+func wantFiles(t *testing.T, got deployment.Result, published, unchanged, failed int64) {
+	t.Helper()
 	if got.Published != published || got.Unchanged != unchanged || got.Failed != failed {
 		t.Fatalf("got %+v, want %d published, %d unchanged and %d failed", got, published, unchanged, failed)
 	}
-	return got
 }
 
 func TestDeployedPipeline(t *testing.T) {
@@ -233,13 +252,17 @@ func TestDeployedPipeline(t *testing.T) {
 	})
 
 	step("an overwrite replaces the rows, though workers crash", func(t *testing.T) {
-		c.front.with(func() { c.front.crashes = []string{"Sandbox.Timedout", "Runtime.OutOfMemory"} })
+		// The first of four ranges crashes and runs again. Then so does the merge, having staged its files.
+		c.front.with(func() { c.front.crashes = []string{"Sandbox.Timedout", "", "", "", "", "Runtime.OutOfMemory"} })
 		upload(t, small, csvFile("small", 20))
 		upload(t, large, csvFile("large", 4000))
 		c.deliver(t, c.uploadEvents(t))
 		c.wantLoads(t, 2, 0)
 		wantRows(t, map[string]int{"small": 20, "large": 4000})
 		c.wantAlerts(t)
+		for staged, err := range bucket(t, outputAccount, "lake").Pending(t.Context(), "") {
+			t.Errorf("the upload %+v was left behind (%v)", staged, err)
+		}
 	})
 
 	step("a worker that keeps failing fails the file, and the old rows stay", func(t *testing.T) {
@@ -276,23 +299,27 @@ func TestDeployedPipeline(t *testing.T) {
 	step("the sweep loads what was missed or is owed, and leaves bad data alone", func(t *testing.T) {
 		upload(t, "sensors/missed.csv", csvFile("missed", 10))
 		c.uploadEvents(t) // and loses them
-		reprocess(t, firstQuery, deployment.Request{Sweep: true}, 2, 3, 0)
+		wantFiles(t, sweep(t, firstQuery), 2, 3, 0)
 		wantRows(t, map[string]int{"small": 20, "large": 2000, "missed": 10})
 		c.wantAlerts(t)
 	})
 
 	step("reprocessing applies a new query", func(t *testing.T) {
-		if _, err := deployment.Find(t.Context(), config(t, ownAccount), parse(t, secondQuery)); !errors.Is(err, deployment.ErrDiffers) {
-			t.Errorf("before the deployment, Find gave %v", err)
+		if _, said := c.reprocess(t, secondQuery, 2); !strings.Contains(said, "run cdk deploy first") {
+			t.Errorf("before the deployment, the command said %q", said)
 		}
 		c.deploy(t, pipelineFile(threeAccounts, secondQuery))
-		result := reprocess(t, secondQuery, deployment.Request{}, 3, 0, 2)
-		if len(result.Failures) != 2 || result.Written != 1030 {
-			t.Errorf("got %+v", result)
+		result, said := c.reprocess(t, secondQuery, 1)
+		wantFiles(t, result, 3, 0, 2)
+		if len(result.Failures) != 2 || result.Written != 1030 || !strings.Contains(said, "failed: s3://landing/sensors/bad.csv") {
+			t.Errorf("got %+v and %q", result, said)
 		}
 		wantRows(t, map[string]int{"small": 20, "large": 1000, "missed": 10})
 		wantCatalog(t, "tag", "id", "note", "twice")
-		reprocess(t, secondQuery, deployment.Request{Match: "nothing/**"}, 0, 0, 0)
+		result, _ = c.reprocess(t, secondQuery, 0, "--match", "missed.*", "--force")
+		wantFiles(t, result, 1, 0, 0)
+		result, _ = c.reprocess(t, secondQuery, 0, "--match", "nothing/**")
+		wantFiles(t, result, 0, 0, 0)
 	})
 
 	t.Run("three accounts' policies allow every request, and no more", func(t *testing.T) { checkThreeAccounts(t, c) })
