@@ -1,21 +1,16 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sluice-data/sluice/shared/draft"
-	"github.com/sluice-data/sluice/shared/job"
 	"github.com/sluice-data/sluice/shared/spec"
 	"github.com/sluice-data/sluice/shared/store"
 )
 
-type initCommand struct {
-	overrides spec.Overrides
-	settings  spec.Source
-}
+type initCommand struct{ bareSource }
 
 func newInit() *cobra.Command {
 	var c initCommand
@@ -33,17 +28,12 @@ The file runs once each of those has been replaced.`,
 		Args: cobra.ExactArgs(1),
 		RunE: c.run,
 	}
-	addSourceFlags(cmd, &c.overrides)
-	flags := cmd.Flags()
-	flags.StringVar(&c.settings.Member, "member", "", "in a zip, the files that fit this `glob`")
-	flags.StringVar(&c.settings.Records, "records", "", "in JSON, the `path` to the array of records")
-	flags.StringVar(&c.settings.ExternalID, "external-id", "", "the external `ID` that the role asks for")
+	c.addFlags(cmd)
 	return cmd
 }
 
 func (c *initCommand) run(cmd *cobra.Command, args []string) error {
-	c.overrides.From = args[0]
-	source, err := c.overrides.SourceWith(c.settings)
+	source, err := c.at(args[0])
 	if err != nil {
 		return err
 	}
@@ -52,9 +42,7 @@ func (c *initCommand) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	pipeline, err := draft.Write(cmd.Context(), source, here)
-	if errors.Is(err, job.ErrNoSource) {
-		return badCall{err}
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	_, err = fmt.Fprint(cmd.OutOrStdout(), pipeline.Text)

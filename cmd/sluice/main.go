@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sluice-data/sluice/shared/job"
 	"github.com/sluice-data/sluice/shared/ledger"
 	"github.com/sluice-data/sluice/shared/spec"
 )
@@ -61,7 +62,7 @@ func execute() int {
 		return exitBadCall
 	}
 	fmt.Fprintln(os.Stderr, "sluice:", err)
-	if isA[badCall](err) || isA[*spec.Error](err) || isA[*ledger.Refusal](err) {
+	if isA[badCall](err) || isA[*spec.Error](err) || isA[*ledger.Refusal](err) || errors.Is(err, job.ErrNoSource) {
 		return exitBadCall
 	}
 	return exitFailed
@@ -90,6 +91,8 @@ Exit status: 0 if nothing failed, 1 if a file failed, 2 for a bad call or pipeli
 	root.AddCommand(
 		newInit(),
 		newRun(),
+		newQuery(),
+		newDescribe(),
 		newStatus(),
 		newForget(),
 		newDDL(),

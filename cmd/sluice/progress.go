@@ -19,6 +19,7 @@ type progress struct {
 	mu          sync.Mutex
 	bar         *progressbar.ProgressBar
 	read, total int64
+	closed      bool
 }
 
 func isTerminal(w io.Writer) bool {
@@ -28,11 +29,15 @@ func isTerminal(w io.Writer) bool {
 
 func newProgress(to io.Writer) *progress { return &progress{to: to} }
 
+// Listed starts the bar, or starts it over.
 func (p *progress) Listed(files []store.Object) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.read, p.total = 0, 0
 	for _, file := range files {
 		p.total += file.Size
 	}
-	if p.total > 0 && isTerminal(p.to) {
+	if p.total > 0 && !p.closed && isTerminal(p.to) {
 		p.bar = progressbar.NewOptions64(p.total, progressbar.OptionSetWriter(p.to),
 			progressbar.OptionShowBytes(true), progressbar.OptionUseIECUnits(true), progressbar.OptionShowCount(),
 			progressbar.OptionSetWidth(24), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
@@ -44,11 +49,11 @@ func (p *progress) Skipped(file store.Object) { p.move(0, -file.Size) }
 func (p *progress) add(bytes int64) { p.move(bytes, 0) }
 
 func (p *progress) move(read, total int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	if p.bar == nil {
 		return
 	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	if p.read, p.total = p.read+read, max(p.total+total, 1); total != 0 {
 		p.bar.ChangeMax64(p.total)
 	}
@@ -57,7 +62,10 @@ func (p *progress) move(read, total int64) {
 }
 
 func (p *progress) close() {
-	if p.bar != nil {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed = true; p.bar != nil {
 		_ = p.bar.Clear()
+		p.bar = nil
 	}
 }

@@ -60,9 +60,7 @@ func (c *runCommand) run(cmd *cobra.Command, args []string) error {
 	}
 	reports, err := j.Run(cmd.Context(), c.selection, c.want, bar)
 	bar.close()
-	if errors.Is(err, job.ErrNoSource) {
-		return badCall{err}
-	} else if err != nil && len(reports) == 0 {
+	if err != nil && len(reports) == 0 {
 		return err
 	}
 	printNotices(cmd.ErrOrStderr(), reports)

@@ -52,6 +52,8 @@ type Column struct {
 	Inferred bool `json:"inferred,omitempty"`
 	// Without lists the keys that a Spread column leaves out of the record.
 	Without []string `json:"without,omitempty"`
+	// Rest asks an open layout for an object of the members that no other column takes, or null.
+	Rest bool `json:"rest,omitempty"`
 }
 
 // Options is what the user said about the input. A zero field was not set.
@@ -132,6 +134,24 @@ type Records struct {
 	// Spans locates each record of a text block, good or bad, without its line end. It is indexed
 	// by Batch.Sources and Fault.Source. Empty lines and trailers are not records.
 	Spans []Span
+	// Misfits has, for each Inferred column that refused a value, the first such value.
+	Misfits []Misfit
+}
+
+// Misfit is a value that calls for a wider type than a sample suggested.
+type Misfit struct {
+	Source       int32
+	Column, Text string
+}
+
+// NoteMisfit takes the refused values of one column after another.
+func (r *Records) NoteMisfit(m Misfit) {
+	switch last := len(r.Misfits) - 1; {
+	case last < 0 || r.Misfits[last].Column != m.Column:
+		r.Misfits = append(r.Misfits, m)
+	case m.Source < r.Misfits[last].Source:
+		r.Misfits[last] = m
+	}
 }
 
 // Count is the number of records read.

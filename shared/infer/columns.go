@@ -29,7 +29,7 @@ func (f *Findings) settleColumns(samples []*sample, depth Depth) {
 	var columns []*column
 	switch f.Options.Format {
 	case format.JSON:
-		columns = jsonColumns(samples)
+		columns = jsonColumns(samples, depth)
 	case format.CSV:
 		columns = unite(samples)
 		f.settleFields(columns, depth)
@@ -113,6 +113,7 @@ func (f *Findings) settleFields(columns []*column, depth Depth) {
 		switch {
 		case len(c.values) == 0:
 			c.settle(record.String, noValues)
+			c.InDoubt = true
 		case areBooleans(c.values):
 			c.settle(record.Bool, "")
 		}

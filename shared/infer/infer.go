@@ -19,7 +19,8 @@ import (
 type Depth int
 
 const (
-	// Quick reads some 50 KiB. The columns that it gives are Inferred, and one in doubt is a string.
+	// Quick reads some 50 KiB. The columns that it gives are Inferred, and one in doubt is a string,
+	// or in JSON a json.
 	Quick Depth = iota
 	// Thorough reads some 3 MiB, for a person who will see the findings. It also proposes settings
 	// that change what is read, such as a footer or the array of records, and leaves each doubt
@@ -64,6 +65,8 @@ type Note struct {
 	Remark  string // why the type is not the obvious one, or what else it could be
 	// Mixed says that most values are numbers, and a few keep the column text.
 	Mixed bool
+	// InDoubt says that the column is text only because the samples did not settle another type.
+	InDoubt bool
 	// Choices are the lists of formats that fit every value, if there are several.
 	Choices [][]string
 }

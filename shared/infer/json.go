@@ -12,7 +12,7 @@ import (
 
 // jsonColumns makes a column of each key. Those that hold only strings are left unsettled, since
 // they may be times.
-func jsonColumns(samples []*sample) []*column {
+func jsonColumns(samples []*sample, depth Depth) []*column {
 	var records []string
 	for _, s := range samples {
 		records = append(records, s.values[0]...)
@@ -23,7 +23,10 @@ func jsonColumns(samples []*sample) []*column {
 	}
 	for _, c := range columns {
 		c.Optional = len(c.texts) < len(records)
-		if c.settleJSON(); c.Optional && c.Remark == "" {
+		if c.settleJSON(); depth == Quick && c.Type.Kind == record.String {
+			c.Type = record.Of(record.JSON) // which keeps each value as it is
+		}
+		if c.Optional && c.Remark == "" {
 			c.Remark = "only some records have it"
 		}
 	}
@@ -69,6 +72,18 @@ func newKeyColumn(key string, index int) *column {
 		c.Name, c.From = "_"+strconv.Itoa(index+1), jsonpath.KeyPath(key)
 	}
 	return c
+}
+
+// KeyColumn is the Inferred column for a JSON key that the samples lacked, and its first value.
+func KeyColumn(key, first string, index int) format.Column {
+	c := newKeyColumn(key, index)
+	c.texts, c.Inferred = []string{first}, true
+	if c.settleJSON(); !c.settled() {
+		c.settle(record.String, "")
+	} else if c.Type.Kind == record.String {
+		c.settle(record.JSON, "")
+	}
+	return c.Column
 }
 
 func (c *column) settleJSON() {

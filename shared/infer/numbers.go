@@ -36,6 +36,10 @@ func (f *Findings) settleNumbers(columns []*column, depth Depth) {
 		if fitting := stylesOf(c.values, style{f.Options.Decimal, f.Options.Thousands}); len(fitting) == 0 {
 			if depth == Thorough {
 				c.noteStrays()
+			} else if len(c.values) > 0 && isNumeral(c.values[0]) {
+				if c.noteStrays(); c.Mixed {
+					c.InDoubt, c.Remark = true, "a few of its values are not numbers"
+				}
 			}
 		} else if reason := whyText(c, depth); reason != "" {
 			c.settle(record.String, reason)
@@ -52,10 +56,12 @@ func (f *Findings) settleNumbers(columns []*column, depth Depth) {
 				kind = record.Double
 			}
 			n.settle(kind, "its separator may mark decimals or thousands")
+			n.InDoubt = true
 		case slices.Contains(n.styles, chosen):
 			n.settleNumber(chosen)
 		default:
 			n.settle(record.String, "numbers, but written in another way than the other columns")
+			n.InDoubt = true
 		}
 	}
 }

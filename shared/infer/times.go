@@ -61,6 +61,7 @@ func settleTimes(columns []*column, depth Depth) {
 		if depth == Thorough {
 			c.settleTime(nil)
 		}
+		c.InDoubt = depth == Quick
 		c.Remark = "every sampled value fits both " + strings.Join(names, " and ")
 	}
 }

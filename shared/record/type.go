@@ -67,6 +67,9 @@ func (t Type) IsJSON() bool {
 	return t.Kind == JSON || t.Kind == List || t.Kind == Struct || t.Kind == Map
 }
 
+// IsNumber reports whether the type is int, decimal or double.
+func (t Type) IsNumber() bool { return t.Kind == Int || t.Kind == Decimal || t.Kind == Double }
+
 // Equal reports whether two types are the same, at every depth.
 func (t Type) Equal(other Type) bool { return t.String() == other.String() }
 

@@ -22,6 +22,9 @@ type BindOptions struct {
 	// Partitions are columns of the source whose values are in File, not in its batches. They
 	// follow the others in `*`.
 	Partitions record.Schema
+	// Open says that the source is JSON which may have other keys than its columns. Then `*` is the
+	// whole record, unless Expand makes it the columns.
+	Open, Expand bool
 	// RenameDuplicates makes a second output column x into x_1. Otherwise it is an error.
 	RenameDuplicates bool
 	// Now is the value of UTCNOW() and its synonyms. Default: the time of the call to Bind.
@@ -63,6 +66,20 @@ func (p *Program) Schema() record.Schema { return p.schema }
 // Filters lists comparisons that every row of the result passes.
 func (p *Program) Filters() []format.Filter { return p.filters }
 
+// Computes reports whether the query does more with a column of the source than pass it on.
+func (p *Program) Computes(column string) bool {
+	for slot, input := range p.inputs {
+		reads := func(e *expr.Expr) bool { return e.Reads(len(p.stages) - 1 + slot) }
+		changes := func(e *expr.Expr) bool { return reads(e) && (p.final != nil || !e.IsInput()) }
+		for _, s := range p.stages {
+			if input.Name == column && (slices.ContainsFunc(s.conditions, reads) || slices.ContainsFunc(s.values, changes)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 type binder struct {
 	*Query
 	source     record.Schema
@@ -90,6 +107,9 @@ func newBinder(q *Query, source record.Schema, o BindOptions) *binder {
 // Bind checks the query against the source's columns. A nil source is JSON of undeclared shape,
 // which has a key of any name. The error is an *Error.
 func (q *Query) Bind(source record.Schema, o BindOptions) (*Program, error) {
+	if o.Open && len(q.inner) > 0 {
+		source, o.Expand = nil, false // the columns are those of the record, and not of the row in it
+	}
 	b := newBinder(q, source, o)
 	p := &Program{stages: make([]stage, len(q.tree.Unnests)+1), binder: b}
 	if len(q.inner) > 0 && !b.open() {
@@ -259,6 +279,9 @@ func (b *binder) call(n *syntax.Node) (_ *expr.Expr, err error) {
 		if args[i], err = b.expression(arg); err != nil {
 			return nil, err
 		}
+	}
+	if n.Text == "is missing" && b.options.Open && args[0].IsInput() && b.source.Index(args[0].Column) >= 0 {
+		args[0] = b.openKey(args[0].Column, false) // only JSON tells a missing key from a null
 	}
 	if !slices.Contains(clockFunctions, n.Text) {
 		return expr.Call(n.Text, args...)

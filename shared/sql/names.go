@@ -33,7 +33,7 @@ func position(name string) int {
 // input returns the expression for a column that the reader must supply. The first slots of a
 // batch are the elements of each UNNEST, and the inputs follow.
 func (b *binder) input(column format.Column) *expr.Expr {
-	key := inputKey{column.Name, column.From, strings.Join(column.Without, "\x00"), column.Spread}
+	key := inputKey{column.Name, column.From, strings.Join(column.Without, "\x00"), column.Spread, column.Optional}
 	slot, ok := b.slots[key]
 	if !ok {
 		slot = len(b.tree.Unnests) + len(b.inputs)
@@ -44,10 +44,10 @@ func (b *binder) input(column format.Column) *expr.Expr {
 
 type inputKey struct {
 	name, from, without string
-	spread              bool
+	spread, undeclared  bool
 }
 
-func (b *binder) open() bool { return b.source == nil }
+func (b *binder) open() bool { return b.source == nil || b.options.Open }
 
 // openKey reads a key of a record of undeclared shape.
 func (b *binder) openKey(name string, exact bool) *expr.Expr {
@@ -105,7 +105,7 @@ func (b *binder) declared(name string) *expr.Expr {
 		return nil
 	}
 	i := b.source.Index(name)
-	if n := position(name); i < 0 && n <= len(b.source) {
+	if n := position(name); i < 0 && n <= len(b.source) && !b.open() {
 		i = n - 1
 	}
 	if i >= 0 {
@@ -124,6 +124,9 @@ func (b *binder) column(n *syntax.Node) (*expr.Expr, error) {
 	}
 	if !b.open() {
 		return nil, b.unknownColumn(n)
+	}
+	if !n.Quoted && suggest.IsSlip(n.Text, b.source.Names()) {
+		return nil, n.Errorf("no sampled record has the key %q%s If later records have it, put it in double quotes", n.Text, suggest.Hint(n.Text, b.source.Names()))
 	}
 	if len(b.inner) == 0 {
 		return b.openKey(n.Text, n.Quoted), nil

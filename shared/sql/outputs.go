@@ -74,11 +74,12 @@ func (b *binder) star(item syntax.Item) (outputs []output, err error) {
 		outputs = append(outputs, output{at: item.Position, name: name, value: value})
 	}
 	if ofSource {
-		if b.open() {
+		spread := b.open() && !b.options.Expand
+		if spread {
 			outputs = append(outputs, output{at: item.Position, name: wholeRecord, spread: true})
 		}
 		for _, field := range b.source {
-			if b.options.Partitions.Index(field.Name) < 0 {
+			if !spread && b.options.Partitions.Index(field.Name) < 0 {
 				add(field.Name, nil) // bound below, so that an excluded column is not read
 			}
 		}

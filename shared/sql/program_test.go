@@ -2,7 +2,6 @@ package sql_test
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -76,13 +75,6 @@ func TestSchemaInputsAndFilters(t *testing.T) {
 		got = append(got, f.Column+f.Op+string(value.AppendText(nil, &f.Value, 0)))
 	}
 	expect(t, "inputs and filters", strings.Join(got, " "), "id tags pay seen score id>3 pay>=1.00 pay<=2.50 seen>=2020-01-01 00:00:00")
-
-	query := parse(t, `SELECT s.Pay, upper(name) FROM source s WHERE s['born'] IS NULL`)
-	mentioned := slices.DeleteFunc(people.schema.Names(), func(name string) bool { return !query.Mentions(name) })
-	expect(t, "mentioned", fmt.Sprint(mentioned), "[name pay born]")
-	if !parse(t, `SELECT s FROM source s`).Mentions("id") {
-		t.Error("the whole row holds every column")
-	}
 }
 
 func TestExpose(t *testing.T) {

@@ -135,18 +135,6 @@ func (q *Query) HasStar() bool {
 	})
 }
 
-// Mentions reports whether the query may read a source column. It errs towards yes.
-func (q *Query) Mentions(column string) bool {
-	qualifiers := map[*syntax.Node]bool{}
-	return q.HasStar() || q.find(func(n *syntax.Node) bool {
-		if n.Kind == syntax.Member || n.Kind == syntax.Call && n.Text == "[]" && n.Args[1].Kind == syntax.String {
-			qualifiers[n.Args[0]] = true
-		}
-		wholeRow := n.Kind == syntax.Name && !qualifiers[n] && (q.isTable(n.Text) || q.endsPath(n.Text))
-		return wholeRow || n.Kind != syntax.Call && (strings.EqualFold(n.Text, column) || position(n.Text) > 0)
-	}) != nil
-}
-
 // Records returns the path to the records that follows FROM S3Object[*], or "".
 func (q *Query) Records() string {
 	var b strings.Builder

@@ -27,3 +27,9 @@ func Hint(name string, valid []string) string {
 	}
 	return fmt.Sprintf("; did you mean %q?", Nearest(name, valid))
 }
+
+// IsSlip reports whether a name is so near a valid one that it was probably mistyped.
+func IsSlip(name string, valid []string) bool {
+	distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(Nearest(name, valid)))
+	return len(valid) > 0 && distance <= min(2, len(name)/2)
+}

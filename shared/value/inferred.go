@@ -79,3 +79,25 @@ func (p *Parser) refuseLosses(texts []string, out *record.Vector, bad func(int, 
 		}
 	}
 }
+
+// jsonClass gives the JSON values of one kind the same first byte.
+func jsonClass(first byte) byte {
+	switch {
+	case first == '-' || isDigit(first):
+		return '0'
+	case first == 'f':
+		return 't'
+	}
+	return first
+}
+
+func jsonClassOf(kind record.Kind) byte {
+	switch kind {
+	case record.Int, record.Double, record.Decimal:
+		return '0'
+	case record.Bool:
+		return 't'
+	default:
+		return '"'
+	}
+}

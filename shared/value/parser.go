@@ -20,19 +20,21 @@ type Options struct {
 	// DoubtGroups refuses an int such as 1.000, where nothing says whether that is one or a thousand.
 	DoubtGroups bool
 	// Inferred refuses a numeral that would lose something as a number, such as 007. Those
-	// refusals are reported before the others.
+	// refusals are reported before the others. It also refuses a JSON value of another kind.
 	Inferred bool
 }
 
 // Parser turns texts into values of one type. It is for one goroutine.
 type Parser struct {
-	typ      record.Type
-	style    numberStyle
-	lossless bool
-	formats  []string
-	times    []timeReader
-	clock    zoneClock
-	advice   [faultCount]string
+	typ       record.Type
+	style     numberStyle
+	lossless  bool
+	inferred  bool
+	jsonClass byte // of the JSON values from which the type is inferred
+	formats   []string
+	times     []timeReader
+	clock     zoneClock
+	advice    [faultCount]string
 
 	arena              record.Arena
 	unquoted           []string
@@ -47,7 +49,8 @@ func NewParser(t record.Type, o Options) (*Parser, error) {
 	}
 	style.doubtGroups = o.DoubtGroups
 	p := &Parser{typ: t, style: style, formats: o.Formats, clock: newZoneClock(o.Zone)}
-	p.lossless = o.Inferred && (t.Kind == record.Int || t.Kind == record.Double || t.Kind == record.Decimal)
+	p.lossless = o.Inferred && t.IsNumber()
+	p.inferred, p.jsonClass = o.Inferred, jsonClassOf(t.Kind)
 	if t.Kind == record.Date || t.Kind == record.Timestamp {
 		if p.times, err = newTimeReaders(o.Formats); err != nil {
 			return nil, err
@@ -227,6 +230,10 @@ func (p *Parser) ParseJSON(values []string, out *record.Vector, bad func(row int
 			}
 		case isJSON:
 			p.setJSON(s, out, row, bad)
+		case p.inferred && jsonClass(s[0]) != p.jsonClass:
+			out.SetNull(row)
+			texts[row] = ""
+			bad(row, Quote(s)+" does not fit the inferred type: it is another kind of JSON value")
 		case s[0] == '{' || s[0] == '[':
 			texts[row] = p.onOneLine(s)
 		case s[0] != '"':

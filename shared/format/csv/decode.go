@@ -23,6 +23,7 @@ type decoder struct {
 	numericNulls            bool // some null marker is all digits
 
 	// The rest describes the current block.
+	block       string
 	ends        []fieldEnd
 	rows        []row
 	sources     []int32
@@ -78,7 +79,13 @@ func (l *Layout) NewDecoder(wanted []format.Column) (format.Decoder, error) {
 				return nil, fmt.Errorf("the file has no column %q", want.Name)
 			}
 		}
-		c := column{field: rescuedFields, bad: func(row int, reason string) { d.reject(row, offered[i].Name, reason) }}
+		c := column{field: rescuedFields}
+		c.bad = func(row int, reason string) {
+			if d.reject(row, offered[i].Name, reason); c.inferred {
+				raw, end := d.raw(d.block, d.rows[row], c.field)
+				d.records.NoteMisfit(format.Misfit{Source: d.sources[row], Column: offered[i].Name, Text: d.content(raw, end, &d.arena)})
+			}
+		}
 		if i < len(l.Columns) {
 			c.field, options.Formats, options.Inferred = l.Fields[i], l.Columns[i].Formats, l.Columns[i].Inferred
 			c.inferred = options.Inferred
@@ -96,6 +103,7 @@ func (l *Layout) NewDecoder(wanted []format.Column) (format.Decoder, error) {
 func (d *decoder) Decode(block []byte, last bool) (*format.Records, error) {
 	out := &d.records
 	out.Faults, out.Spans, d.sources = out.Faults[:0], out.Spans[:0], out.Batch.Sources[:0]
+	d.block, out.Misfits = record.View(block), out.Misfits[:0]
 	d.arena.Reset()
 	if last && d.footer != nil {
 		start, line := d.lastLine(block)

@@ -236,7 +236,6 @@ func (l *Layout) readHeader(t *table, o format.Options) error {
 func (l *Layout) doubtHeader(t *table, o format.Options) error {
 	header := t.rows[t.first]
 	text, named := t.text(header), namesColumns(header.cells, o.Columns)
-	_, data := t.looks(t.first)
 	switch {
 	case header.fields > format.MaxColumns || header.flaw == tooManyQuoted:
 		return format.Failf(t.line(header), tooWide, format.MaxColumns)
@@ -250,6 +249,8 @@ func (l *Layout) doubtHeader(t *table, o format.Options) error {
 		return &Doubt{err, "skip_rows", func(o *format.Options) { o.SkipRows = new(int(t.line(header)) - 1) }}
 	case named:
 		return nil
+	}
+	switch _, data := t.looks(t.first); {
 	case data && o.Header == nil:
 		err := t.failf(t.first, "looks like data, not column names; set `header` to false, or to true if these are the names")
 		return &Doubt{err, "header", func(o *format.Options) { o.Header = new(false) }}

@@ -30,11 +30,12 @@ type decoder struct {
 
 type column struct {
 	record.Field
-	source  source
-	rescued bool
-	without []*field // what a Spread column leaves out
-	parser  *value.Parser
-	values  []string // by row
+	source   source
+	rescued  bool
+	inferred bool
+	without  []*field // what a Spread column leaves out
+	parser   *value.Parser
+	values   []string // by row
 }
 
 // NewDecoder implements format.Syntax.
@@ -63,6 +64,8 @@ func (l *Layout) NewDecoder(wanted []format.Column) (format.Decoder, error) {
 				c.without = append(c.without, root.descend(jsonpath.Path{{Key: name}}))
 				root.inner.keepsAll = true
 			}
+		case schema == nil && w.Rest:
+			c.rescued, root.inner.keepsAll, root.inner.declared = true, true, true
 		case schema == nil:
 			c.source, err = root.place(w)
 		case i < 0:
@@ -76,7 +79,7 @@ func (l *Layout) NewDecoder(wanted []format.Column) (format.Decoder, error) {
 		if err != nil {
 			return nil, err
 		}
-		options.Formats, options.Inferred = w.Formats, w.Inferred
+		options.Formats, options.Inferred, c.inferred = w.Formats, w.Inferred, w.Inferred
 		if c.parser, err = value.NewParser(c.Type, options); err != nil {
 			return nil, fmt.Errorf("column %s: %w", c.Name, err)
 		}
@@ -226,6 +229,7 @@ func (d *decoder) convert() {
 	d.bad = record.Resize(d.bad, batch.Len())
 	clear(d.bad)
 	earlier := len(d.out.Faults)
+	d.out.Misfits = d.out.Misfits[:0]
 	for i := range d.columns {
 		c, vector := &d.columns[i], &batch.Columns[i]
 		vector.Reset(c.Type, batch.Len())
@@ -237,6 +241,9 @@ func (d *decoder) convert() {
 			}
 		}
 		c.parser.ParseJSON(c.values, vector, func(row int, reason string) {
+			if c.inferred {
+				d.out.NoteMisfit(format.Misfit{Source: batch.Sources[row], Column: c.Name, Text: c.values[row]})
+			}
 			if !d.bad[row] {
 				d.bad[row] = true
 				d.out.Faults = append(d.out.Faults, record.Fault{Source: batch.Sources[row], Column: c.Name, Reason: reason})

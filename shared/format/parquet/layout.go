@@ -45,5 +45,13 @@ func Inspect(src Source, o format.Options) (*Layout, error) {
 	return layout, nil
 }
 
+// Own lists the file's own columns. It is for the Layout that Inspect returned.
+func (l *Layout) Own() (own record.Schema) {
+	for _, column := range l.footer.columns {
+		own = append(own, column.Field)
+	}
+	return own
+}
+
 // Schema lists the declared columns, or else the file's own.
 func (l *Layout) Schema() record.Schema { return l.Columns }

@@ -124,6 +124,20 @@ func (e *Expr) IsInput() bool { return e.name == "input" }
 // ReadsBelow reports whether e reads an input whose slot is less than the given one.
 func (e *Expr) ReadsBelow(slot int) bool { return e.least < slot }
 
+// Reads reports whether e reads the input at a slot.
+func (e *Expr) Reads(slot int) bool {
+	seen := map[*Expr]bool{}
+	var reads func(e *Expr) bool
+	reads = func(e *Expr) bool {
+		if seen[e] {
+			return false
+		}
+		seen[e] = true
+		return e.IsInput() && e.slot == slot || slices.ContainsFunc(e.args, reads)
+	}
+	return reads(e)
+}
+
 // Rebase rewrites e to read a batch whose columns are the values of the given expressions. If e
 // needs a column that they do not supply, it returns nil and that column's name.
 func (e *Expr) Rebase(columns []*Expr) (rebased *Expr, lacking string) {
@@ -210,7 +224,7 @@ func (e *Expr) isNull() bool { return e.constant != nil && e.constant.IsNull(0) 
 
 func (e *Expr) is(kinds ...record.Kind) bool { return slices.Contains(kinds, e.Type.Kind) }
 
-func (e *Expr) isNumber() bool { return e.is(record.Int, record.Decimal, record.Double) }
+func (e *Expr) isNumber() bool { return e.Type.IsNumber() }
 
 // isLoose reports whether e takes its type from what it is compared or computed with.
 func (e *Expr) isLoose() bool { return e.is(record.String, record.JSON) }
