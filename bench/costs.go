@@ -58,7 +58,7 @@ func runCost(ctx context.Context, args []string) error {
 		LatencySeconds: float64(b.LatencyMS) / 1000, Slowdown: 1,
 	}
 	fmt.Print(cost.Markdown(stack, *raised, jobs))
-	fmt.Printf("- Rates are of %g MiB and counts of %g MiB, on %s.\n", rates.MiB, b.MiB, rates.Machine)
+	fmt.Printf("- Rates are of one range of %g MiB, and counts of %d ranges of %g MiB. %s.\n", rates.MiB, fewRanges, b.MiB/fewRanges, rates.Machine)
 	return nil
 }
 
