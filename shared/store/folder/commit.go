@@ -36,16 +36,17 @@ func (s *Store) replace(ctx context.Context, key string, data []byte, accept fun
 	if _, err := u.Write(data); err != nil {
 		return "", err
 	}
-	if err := u.close(true); err != nil {
+	if err := u.closeDurably(nil); err != nil {
 		return "", s.staging.explain(key, err)
 	}
+	defer holdOpen(pathOf(key))()
 	object, err := s.showIf(ctx, u, accept)
 	if err != nil {
 		return "", err
 	}
 	changed := folderSet{}
 	changed.addAbove(pathOf(key), s.staging.dir)
-	return object.ETag, changed.sync()
+	return object.ETag, s.staging.sync(changed)
 }
 
 func (s *Store) showIf(ctx context.Context, u *upload, accept func(etag string) bool) (store.Object, error) {
@@ -107,7 +108,7 @@ func (s *Store) Complete(ctx context.Context, staged ...store.Staged) error {
 	if err != nil {
 		return err
 	}
-	return changed.sync()
+	return s.staging.sync(changed)
 }
 
 // Abort durably removes staged files.
@@ -125,7 +126,7 @@ func (s *Store) Abort(ctx context.Context, staged ...store.Staged) error {
 	if err != nil {
 		return err
 	}
-	return changed.sync()
+	return s.staging.sync(changed)
 }
 
 // settle calls end, which takes an upload's file out of the staging folder, for each upload.
@@ -157,7 +158,7 @@ func (s *Store) settle(ctx context.Context, staged []store.Staged, end func(uplo
 func move(from, to string) error {
 	const attempts = 1000
 	for attempt := 1; ; attempt++ {
-		err := os.Rename(from, to)
+		err := rename(from, to)
 		if !errors.Is(err, fs.ErrNotExist) || attempt == attempts {
 			return err
 		}

@@ -88,7 +88,7 @@ func (s *Store) Read(ctx context.Context, object store.Object, start, end int64)
 		return nil, err
 	}
 	path := pathOf(object.Key)
-	file, err := os.Open(path)
+	file, err := openFile(path, os.O_RDONLY)
 	if isAbsent(err) {
 		return nil, fmt.Errorf("%s: %w", path, store.ErrChanged)
 	} else if err != nil {
@@ -154,7 +154,7 @@ func (s *Store) Get(ctx context.Context, key string) ([]byte, string, error) {
 		return nil, "", err
 	}
 	path := pathOf(key)
-	file, err := os.Open(path)
+	file, err := openFile(path, os.O_RDONLY)
 	if isAbsent(err) {
 		return nil, "", fmt.Errorf("%s: %w", path, store.ErrNotFound)
 	} else if err != nil {
@@ -196,7 +196,7 @@ func (s *Store) Delete(ctx context.Context, keys ...string) error {
 		}
 		changed[dir] = true
 	}
-	return changed.sync()
+	return s.staging.sync(changed)
 }
 
 // isDisposable tells the folders that exist only to hold keys from those that a user named.

@@ -33,7 +33,7 @@ var stagingName = regexp.MustCompile(`^([A-Z2-7]{26,})\.(lock|keys|[0-9]+)$`)
 
 type staging struct {
 	dir   string
-	syncs sharedSync // of dir
+	syncs syncGroup
 
 	mu      sync.Mutex
 	owner   string // empty while nothing is pending
@@ -122,6 +122,10 @@ func (s *staging) removeOwner(owner string, lock *flock.Flock) {
 	if err != nil { // Windows does not remove open files
 		_ = os.Remove(lock.Path())
 	}
+}
+
+func (s *staging) sync(folders folderSet, files ...*os.File) error {
+	return s.syncs.sync(s.dir, folders, files...)
 }
 
 func (s *staging) path(name string) string { return filepath.Join(s.dir, name) }

@@ -6,14 +6,12 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"sync"
-	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
 )
 
-// parallelSyncs lets the file system serve many folders with one flush of the disk.
+// parallelSyncs lets the file system serve many files and folders with one flush of the disk.
 const parallelSyncs = 32
 
 // folderSet is the folders whose entries must reach the disk.
@@ -30,10 +28,14 @@ func (f folderSet) addAbove(path, known string) {
 	}
 }
 
-func (f folderSet) sync() error {
+// syncEach makes files and folders durable with a call for each.
+func syncEach(files []*os.File, folders folderSet) error {
 	var group errgroup.Group
 	group.SetLimit(parallelSyncs)
-	for dir := range f {
+	for _, file := range files {
+		group.Go(file.Sync)
+	}
+	for dir := range folders {
 		group.Go(func() error { return syncFolder(dir) })
 	}
 	return group.Wait()
@@ -43,7 +45,7 @@ func syncFolder(dir string) error {
 	if runtime.GOOS == "windows" {
 		return nil // it has no such call
 	}
-	file, err := os.Open(dir)
+	file, err := openFile(dir, os.O_RDONLY)
 	if isAbsent(err) || errors.Is(err, fs.ErrPermission) {
 		return nil
 	} else if err != nil {
@@ -67,30 +69,5 @@ func makeDurableFolder(dir string) error {
 	}
 	changed := folderSet{}
 	changed.addAbove(dir, existing)
-	return changed.sync()
-}
-
-// sharedSync lets one sync of a folder serve everyone who changed the folder before it began.
-type sharedSync struct {
-	issued atomic.Uint64
-	mu     sync.Mutex
-	synced uint64
-}
-
-// ticket is taken after a change to the folder.
-func (s *sharedSync) ticket() uint64 { return s.issued.Add(1) }
-
-// wait returns once the change that has the ticket is durable.
-func (s *sharedSync) wait(ticket uint64, dir string) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.synced >= ticket {
-		return nil
-	}
-	covered := s.issued.Load()
-	if err := syncFolder(dir); err != nil {
-		return err
-	}
-	s.synced = covered
-	return nil
+	return syncEach(nil, changed)
 }

@@ -2,6 +2,7 @@ package folder
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/sluice-data/sluice/shared/store"
@@ -21,14 +23,15 @@ const (
 	maxNameBytes  = 255
 )
 
+var buffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, bufferSize) }}
+
 type upload struct {
 	ctx     context.Context
 	staging *staging
 	key     string
 	name    string
-	ticket  uint64 // for the sync of the staging folder that makes name durable
 	file    *os.File
-	buffer  *bufio.Writer
+	buffer  *bufio.Writer // nil once flushed
 	size    int64
 	started int64 // bytes whose writeback has begun
 	ended   bool
@@ -56,13 +59,14 @@ func (s *Store) create(ctx context.Context, key string) (*upload, error) {
 	}
 	u := &upload{ctx: ctx, staging: &s.staging, key: key, name: name}
 	if err = checkTarget(key, device); err == nil {
-		u.file, err = os.OpenFile(s.staging.path(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		u.file, err = openFile(s.staging.path(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL)
 	}
 	if err != nil {
 		s.staging.release(name)
 		return nil, s.staging.explain(key, err)
 	}
-	u.ticket, u.buffer = s.staging.syncs.ticket(), bufio.NewWriterSize(u.file, bufferSize)
+	u.buffer = buffers.Get().(*bufio.Writer)
+	u.buffer.Reset(u.file)
 	return u, nil
 }
 
@@ -106,6 +110,9 @@ func (u *upload) Write(p []byte) (int, error) {
 	if err := u.ctx.Err(); err != nil {
 		return 0, err
 	}
+	if u.buffer == nil {
+		return 0, fs.ErrClosed
+	}
 	n, err := u.buffer.Write(p)
 	u.size += int64(n)
 	if err != nil {
@@ -119,28 +126,37 @@ func (u *upload) Write(p []byte) (int, error) {
 	return n, nil
 }
 
-// close flushes and closes the file.
-func (u *upload) close(durable bool) error {
+// flush ends the writing.
+func (u *upload) flush() error {
 	if err := u.ctx.Err(); err != nil {
 		return err
 	}
 	if err := u.buffer.Flush(); err != nil {
 		return err
 	}
-	if durable {
-		if err := u.file.Sync(); err != nil {
-			return err
+	buffers.Put(u.buffer)
+	u.buffer = nil
+	return nil
+}
+
+// closeDurably syncs the file and the folders, and closes the file.
+func (u *upload) closeDurably(folders folderSet) error {
+	err := u.flush()
+	if err == nil && u.size < writebackStep {
+		err = u.staging.sync(folders, u.file)
+	} else if err == nil { // a large file would hold up the others in its round
+		if err = u.file.Sync(); err == nil {
+			err = u.staging.sync(folders)
 		}
+	}
+	if err != nil {
+		return err
 	}
 	return u.file.Close()
 }
 
 func (u *upload) Stage() (store.Staged, error) {
-	err := u.close(true)
-	if err == nil {
-		err = u.staging.syncs.wait(u.ticket, u.staging.dir)
-	}
-	if err != nil {
+	if err := u.closeDurably(folderSet{u.staging.dir: true}); err != nil {
 		u.Abort()
 		return store.Staged{}, u.staging.explain(u.key, err)
 	}
@@ -150,7 +166,7 @@ func (u *upload) Stage() (store.Staged, error) {
 
 func (u *upload) Finish() (store.Object, error) {
 	defer u.Abort()
-	if err := u.close(false); err != nil {
+	if err := cmp.Or(u.flush(), u.file.Close()); err != nil {
 		return store.Object{}, u.staging.explain(u.key, err)
 	}
 	return u.show()
@@ -161,6 +177,8 @@ func (u *upload) show() (store.Object, error) {
 	if err := move(u.file.Name(), pathOf(u.key)); err != nil {
 		return store.Object{}, u.staging.explain(u.key, err)
 	}
+	u.ended = true
+	u.staging.release(u.name)
 	info, err := os.Stat(pathOf(u.key))
 	if err != nil {
 		return store.Object{}, err
