@@ -17,13 +17,9 @@ const cleanUpTime = 10 * time.Second
 func (j *Job) Finish(ctx context.Context, l *Load) (Report, error) {
 	var results []Result
 	for {
-		tasks, report, err := j.Advance(ctx, l, results)
-		if results = nil; err == nil && len(tasks) > 0 {
-			var announcing sync.WaitGroup
-			announcing.Go(func() { _ = j.ledger.Announce(ctx, l.Claim) }) // the commit tries again
-			results, err = j.workAll(ctx, tasks, j.resourcesOf(l))
-			announcing.Wait()
-		}
+		var report *Report
+		var err error
+		results, report, err = j.round(ctx, l, results)
 		if err != nil && ctx.Err() != nil {
 			cleanUp, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTime)
 			defer cancel()
@@ -40,11 +36,30 @@ func (j *Job) Finish(ctx context.Context, l *Load) (Report, error) {
 	}
 }
 
+// round advances a load once, and runs the tasks that this gives.
+func (j *Job) round(ctx context.Context, l *Load, results []Result) ([]Result, *Report, error) {
+	if err := l.lease.fit(ctx, l); err != nil {
+		return nil, nil, err
+	}
+	tasks, report, err := j.Advance(ctx, l, results)
+	if err != nil || len(tasks) == 0 {
+		return nil, report, err
+	}
+	if err := l.lease.fit(ctx, l); err != nil {
+		return nil, nil, err
+	}
+	var announcing sync.WaitGroup
+	defer announcing.Wait()
+	announcing.Go(func() { _ = j.ledger.Announce(ctx, l.Claim) }) // the commit tries again
+	results, err = j.workAll(ctx, tasks, j.resourcesOf(l))
+	return results, nil, err
+}
+
 func (j *Job) resourcesOf(l *Load) Resources {
-	if l.resources == (Resources{}) {
+	if l.lease == nil {
 		return j.options.Resources
 	}
-	return l.resources
+	return l.lease.held
 }
 
 // workAll shares the resources among as many tasks at once as there are workers.

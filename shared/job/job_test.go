@@ -54,8 +54,9 @@ func (f *fixture) must(err error) {
 func (f *fixture) open() *job.Job {
 	p, err := spec.Parse([]byte(f.pipeline), "p.yaml")
 	f.must(err)
-	f.options.Stores = &job.Stores{Source: f.bucket, Table: f.table, State: f.bucket}
-	j, err := job.Open(f.Context(), p, f.options)
+	o := f.options
+	o.Stores = &job.Stores{Source: f.bucket, Table: f.table, State: f.bucket}
+	j, err := job.Open(f.Context(), p, o)
 	f.must(err)
 	return j
 }

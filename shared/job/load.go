@@ -40,7 +40,7 @@ type Load struct {
 	Counts ledger.Counts `json:"counts"`
 	Files  []table.File  `json:"files,omitempty"`
 
-	resources Resources // in this process
+	lease *lease // in this process
 }
 
 // Begin claims a source file. A nil Load means that there is nothing to do, and the report says why.
@@ -92,7 +92,7 @@ func (j *Job) conclude(ctx context.Context, l *Load, status *ledger.Status, err 
 		} else if next == nil {
 			return &report, nil
 		}
-		next.Attempt, next.resources = l.Attempt+1, l.resources
+		next.Attempt, next.lease = l.Attempt+1, l.lease
 		*l = *next
 		return nil, nil
 	case errors.Is(err, ledger.ErrReplan):
@@ -161,5 +161,6 @@ func (j *Job) commit(ctx context.Context, l *Load) (ledger.Status, error) {
 		}
 		outcome.Layout, outcome.Schema = r.layout, r.program.Schema()
 	}
+	l.lease.shrink(leastMemory + fileMemory*int64(len(l.Files)))
 	return j.ledger.Commit(ctx, l.Claim, outcome)
 }

@@ -109,7 +109,7 @@ func (f s3Fixture) meet(kinds ...testenv.Match) {
 func TestIndependentRequestsOverlap(t *testing.T) {
 	f := newS3Fixture(t)
 	f.Put("in/a.csv", []byte("id,n\na,1\n"))
-	f.meet(testenv.Method("POST", "uploads"), func(r *http.Request) bool { return strings.Contains(r.URL.Path, "/open/") })
+	f.meet(testenv.Method("POST", "uploads"), to("PUT", "/open/"))
 	f.meet(testenv.Method("GET", "start-after"), testenv.Method("GET", "uploads"), testenv.Method("GET", "uploads"))
 	f.run("in/", ledger.Published)
 }
@@ -117,7 +117,7 @@ func TestIndependentRequestsOverlap(t *testing.T) {
 func TestANewFileThatChangesAfterTheListingLoadsItsNewVersion(t *testing.T) {
 	f := newS3Fixture(t)
 	f.Put("in/a.csv", []byte("id,n\nold,1\n"))
-	f.proxy.Inject(func(r *http.Request) bool { return strings.Contains(r.URL.Path, "/entries/") }, 1,
+	f.proxy.Inject(to("GET", "/entries/"), 1,
 		func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 			f.Put("in/a.csv", []byte("id,n\nnew,1\n"))
 			next.ServeHTTP(w, r)

@@ -15,7 +15,7 @@ import (
 
 const (
 	// filesPerWorker keeps the cores busy while small files wait on the store.
-	filesPerWorker = 16
+	filesPerWorker = 64
 	// spareTime is how long a run leaves alone the attempts at files that it did not look at.
 	spareTime = 24 * time.Hour
 )
@@ -101,26 +101,9 @@ func (j *Job) runFile(ctx context.Context, file store.Object, want Want, memory 
 		}
 		return report, err
 	}
-	load.Want.Listed, load.resources = nil, j.shareFor(load.Claim.Object.Size)
-	if err := memory.Acquire(ctx, load.resources.Memory); err != nil {
-		return Report{}, err
-	}
-	defer memory.Release(load.resources.Memory)
+	load.Want.Listed, load.lease = nil, &lease{pool: memory, all: j.options.Resources}
+	defer load.lease.shrink(0)
 	return j.Finish(ctx, load)
-}
-
-// shareFor gives a large file everything, and lets small ones run side by side.
-func (j *Job) shareFor(size int64) Resources {
-	const (
-		bytesPerWorker = 256 << 10
-		leastMemory    = 8 << 20
-		// A file may be compressed, and its rows take more room in buffers than in the file.
-		memoryPerByte = 32
-	)
-	return Resources{
-		Workers: int(min(int64(j.options.Workers), size/bytesPerWorker+1)),
-		Memory:  min(j.options.Memory, leastMemory+memoryPerByte*size),
-	}
 }
 
 // outputChecker lists the table once, when first asked. The ledger checks each miss itself, so a
