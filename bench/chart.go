@@ -32,7 +32,11 @@ type chartBar struct {
 	Tool, Label, Factor string
 }
 
-var toolNames = map[string]string{"sluice": "Sluice", "duckdb": "DuckDB", "polars": "Polars"}
+var (
+	toolNames   = map[string]string{"sluice": "Sluice", "duckdb": "DuckDB", "polars": "Polars"}
+	inputNames  = map[string]string{"csv": "CSV", "tsv": "TSV", "jsonl": "JSON"}
+	outputNames = map[string]string{"csv": "gzip CSV", "jsonl": "gzip JSON", "parquet": "Parquet"}
+)
 
 // chart draws the standard jobs of the first report that has any, as SVG.
 func chart(reports []report) (string, error) {
@@ -68,7 +72,7 @@ func chart(reports []report) (string, error) {
 func newChartGroup(r result, slowest float64) chartGroup {
 	group := chartGroup{Name: r.Case}
 	if cases, err := chooseCases(r.Case); err == nil {
-		group.Detail = cases[0].input.format + " to " + cases[0].output
+		group.Detail = inputNames[cases[0].input.format] + " to " + outputNames[cases[0].output]
 	}
 	for _, tool := range []string{"sluice", "polars", "duckdb"} {
 		m := r.tool(tool)

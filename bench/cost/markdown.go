@@ -21,7 +21,7 @@ func Markdown(s Stack, raised int, jobs []Job) string {
 func sizesTable(s, wide Stack, j Job) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "**A model, not a measurement on AWS.** One file of the %s job, by the size of its text:\n\n", j.Name)
-	fmt.Fprintf(&text, "| File | Ranges | Time, %d workers | Time, %d workers | Sluice | Per GB | Glue | Athena CTAS | Firehose |\n", s.Concurrency, wide.Concurrency)
+	fmt.Fprintf(&text, "| File | Ranges | Time, %d workers | Time, %d workers | Sluice | Per GB | Glue, at best | Athena CTAS | Firehose |\n", s.Concurrency, wide.Concurrency)
 	text.WriteString("|---|--:|--:|--:|--:|--:|--:|--:|--:|\n")
 	for _, form := range []string{"plain", "gzipped"} {
 		for _, size := range []float64{SmallBytes, gigabyte, largeFile, 1000 * gigabyte} {

@@ -69,7 +69,6 @@ func (j Job) stored(f File) float64 {
 // Estimate models the load of one file.
 func (s Stack) Estimate(j Job, f File) Estimate {
 	stored := j.stored(f)
-	ranges := math.Ceil(f.Bytes / float64(handler.RangeSize(int64(stored), blueprint.DefaultSplitSize)))
 	bulk := Phases{}.plus(f.Bytes, j.PerByte)
 	bulk.Read.Seconds = f.Bytes / j.Rate
 	var index Usage
@@ -78,12 +77,13 @@ func (s Stack) Estimate(j Job, f File) Estimate {
 		bulk.Read.Seconds, bulk.Read.Gets, bulk.Read.Fetched = bulk.Read.Seconds+index.Seconds, index.Gets, stored
 	}
 	coldStart := sandboxSeconds + j.StartupSeconds
-	if ranges == 1 {
+	if stored <= blueprint.DefaultSplitSize { // dispatch reads it whole, with no index
 		rest := Usage{}.Plus(1-min(SmallBytes/f.Bytes, 1), bulk.Read)
 		seconds := j.Small.Seconds + s.busy(rest)
 		return s.priced(Estimate{Seconds: coldStart + seconds, Ranges: 1}, j.Small.Plus(1, rest), seconds, 1, 0)
 	}
 
+	ranges := math.Ceil(f.Bytes / float64(handler.RangeSize(int64(stored), blueprint.DefaultSplitSize)))
 	merges := min(max(math.Ceil(bulk.Merge.Fetched/blueprint.DefaultSplitSize), 1), mostMerges)
 	tasks := ranges + merges
 	all := j.PerLoad.plus(tasks, j.PerRange).plus(1, bulk)
@@ -93,10 +93,7 @@ func (s Stack) Estimate(j Job, f File) Estimate {
 	read, merge := s.busy(bulk.Read), merges*j.PerLoad.Merge.Seconds+s.busy(bulk.Merge)
 	billed, used := steer+read+merge, all.total().Plus(1, index)
 
-	e := Estimate{Seconds: coldStart + billed, Ranges: int(ranges), Merges: int(merges)}
-	if stored <= blueprint.DefaultSplitSize { // dispatch does it all
-		return s.priced(e, used, billed, 1, 0)
-	}
+	e := Estimate{Ranges: int(ranges), Merges: int(merges)}
 	const rounds, functions = 2, 3
 	const states = blueprint.StatesPerLoad + rounds*blueprint.StatesPerRound
 	e.Seconds = functions*coldStart + states*stateSeconds + steer + s.fanOut(ranges, read) + s.fanOut(merges, merge)

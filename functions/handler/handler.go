@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"strconv"
 	"time"
@@ -37,10 +38,11 @@ type Settings struct {
 	Log io.Writer
 }
 
-// Handlers has a method for each function.
+// Handlers has a method for each function. Like Lambda, call one at a time.
 type Handlers struct {
 	settings Settings
 	job      *job.Job
+	planners map[int64]*job.Job // by the size of their ranges
 	log      *slog.Logger
 	work     workspace
 	topic    publisher
@@ -62,7 +64,9 @@ const maxSequential = 2 << 30
 // New connects the handlers. Credentials and connections then last as long as the process.
 func New(ctx context.Context, s Settings) (*Handlers, error) {
 	s.Job.MaxSequential = maxSequential
-	j, err := job.Open(ctx, s.Pipeline, s.Job)
+	whole := s.Job
+	whole.SplitSize = 0 // within one invocation, ranges would only add an index and a merge
+	j, err := job.Open(ctx, s.Pipeline, whole)
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +79,8 @@ func New(ctx context.Context, s Settings) (*Handlers, error) {
 		return nil, err
 	}
 	return &Handlers{
-		settings: s, job: j, work: work, topic: sns.NewFromConfig(config), machine: sfn.NewFromConfig(config),
+		settings: s, job: j, planners: map[int64]*job.Job{},
+		work: work, topic: sns.NewFromConfig(config), machine: sfn.NewFromConfig(config),
 		log: slog.New(slog.NewJSONHandler(s.Log, nil)).With(deployment.MetricDimension, s.Pipeline.Name),
 	}, nil
 }
@@ -112,6 +117,7 @@ func fromEnvironment() (*Handlers, error) {
 	if s.Pipeline, err = spec.Parse(text, s.FileName); err != nil {
 		return nil, err
 	}
+	s.Job.Workers = runtime.GOMAXPROCS(0) + 1 // one more keeps the cores busy while another waits for S3
 	if megabytes := int64(lambdacontext.MemoryLimitInMB); megabytes > 0 {
 		s.Job.Memory = megabytes << 20 * 3 / 4 // Lambda kills at its limit, so keep well below
 		debug.SetMemoryLimit(s.Job.Memory)

@@ -141,11 +141,11 @@ func (h *Handlers) takeResults(ctx context.Context, step Step, state loadState) 
 			misses[task.ID] = miss{task.Misses + 1, workItem(step, i).ErrorKey}
 		}
 	}
-	j, err := h.jobFor(ctx, state.Load)
+	planner, err := h.plannerFor(ctx, state.Load)
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	tasks, end, err := j.Advance(ctx, state.Load, results)
+	tasks, end, err := planner.Advance(ctx, state.Load, results)
 	for _, task := range tasks {
 		if miss := misses[task.ID]; miss.count >= maxMisses {
 			end, err = h.job.Fail(ctx, state.Load, h.workerError(ctx, miss.errorKey))

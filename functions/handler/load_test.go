@@ -1,6 +1,8 @@
 package handler
 
 import (
+	"bytes"
+	"compress/gzip"
 	"context"
 	"encoding/json"
 	"errors"
@@ -116,6 +118,25 @@ func TestSmallFileThatRunsOutOfTimeIsHandedOn(t *testing.T) {
 func largeFile(f *fixture, rows int) Step {
 	f.upload("sensors/large.csv", rows)
 	return Step{Run: "run", Request: []byte(`{"key":"sensors/large.csv"}`)}
+}
+
+func TestSmallGzipIsNotSplit(t *testing.T) {
+	f := newFixture(t)
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, _ = w.Write([]byte("id\n"))
+	for lines := range slices.Chunk(ids(1500), 500) { // an index can only cut between blocks
+		_, _ = w.Write([]byte(strings.Join(lines, "")))
+		must(t, w.Flush())
+	}
+	must(t, w.Close())
+	f.put("sensors/a.csv.gz", packed.String())
+	_, err := f.Dispatch(t.Context(), uploadEvent("sensors/a.csv.gz"))
+	must(t, err)
+	f.wantRows(1500)
+	if spills := f.proxy.Requests(func(r *http.Request) bool { return strings.Contains(r.URL.Path, "/scratch/") }); len(spills) > 0 {
+		t.Errorf("%d requests went to scratch space", len(spills))
+	}
 }
 
 func TestExecutionNames(t *testing.T) {

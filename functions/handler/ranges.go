@@ -18,13 +18,18 @@ func RangeSize(fileSize, splitSize int64) int64 {
 	return splitSize * min(max(fileSize/ampleRanges/splitSize, 1), maxGrowth)
 }
 
-// jobFor returns a job that cuts the load's file into ranges of RangeSize.
-func (h *Handlers) jobFor(ctx context.Context, load *job.Load) (*job.Job, error) {
+// plannerFor returns a job that cuts the load's file into ranges of RangeSize. It has one worker,
+// so it sizes each merge for the memory of a whole function.
+func (h *Handlers) plannerFor(ctx context.Context, load *job.Load) (*job.Job, error) {
 	options := h.settings.Job
 	options.SplitSize = RangeSize(load.Claim.Object.Size, options.SplitSize)
-	if options.SplitSize == h.settings.Job.SplitSize {
-		return h.job, nil
+	if planner, ok := h.planners[options.SplitSize]; ok {
+		return planner, nil
 	}
-	options.Stores = new(h.job.Stores())
-	return job.Open(ctx, h.settings.Pipeline, options)
+	options.Workers, options.Stores = 1, new(h.job.Stores())
+	planner, err := job.Open(ctx, h.settings.Pipeline, options)
+	if err == nil {
+		h.planners[options.SplitSize] = planner
+	}
+	return planner, err
 }

@@ -84,7 +84,8 @@ func TestWatermarkWaitsForFailuresThatTheLedgerMissed(t *testing.T) {
 		must(t, err)
 		return !watermark.IsZero()
 	}
-	f.proxy.Inject(inLanding, testenv.Always, testenv.Refuse(403, "AccessDenied"))
+	isEntry := func(r *http.Request) bool { return strings.Contains(r.URL.Path, "/entries/") }
+	f.proxy.Inject(isEntry, testenv.Always, testenv.Refuse(403, "AccessDenied"))
 	if f.wantReprocess(`{"sweep":true}`, "0 published, 0 unchanged, 1 failed"); moved() {
 		t.Error("the watermark passed a file that nothing else would lead to")
 	}
