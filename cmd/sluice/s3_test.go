@@ -21,6 +21,9 @@ var exampleServers = map[string]func(t *testing.T, dir string) []string{
 	"cross-account": func(t *testing.T, dir string) []string {
 		return startMoto(t, map[string]string{"partner-exports/orders/orders.csv": filepath.Join(dir, "orders.csv")}, "analytics-lake").Env()
 	},
+	"select": func(t *testing.T, dir string) []string {
+		return startMoto(t, map[string]string{"landing/people.csv": filepath.Join(dir, "people.csv")}, "results").Env()
+	},
 }
 
 // startMoto gives a server with STS, objects by "bucket/key" copied from files, and empty buckets.

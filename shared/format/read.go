@@ -69,8 +69,10 @@ type Options struct {
 	Nulls     []string `json:"nulls,omitempty"`
 	Timezone  string   `json:"timezone,omitempty"`
 	Records   string   `json:"records,omitempty"`
-	Columns   []Column `json:"columns,omitempty"`
-	Extra     Extra    `json:"extra,omitempty"` // default: ExtraFail
+	// Sparse passes over a document that has nothing at Records.
+	Sparse  bool     `json:"sparse,omitempty"`
+	Columns []Column `json:"columns,omitempty"`
+	Extra   Extra    `json:"extra,omitempty"` // default: ExtraFail
 }
 
 // ErrShortHead is how a format asks to see more of a file's head before it settles the layout.

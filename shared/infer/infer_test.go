@@ -77,7 +77,7 @@ func TestColumns(t *testing.T) {
 	// Files are parted by ~. quick is empty where it is the same as thorough.
 	for _, c := range []struct{ input, thorough, quick string }{
 		{"code\n55012\n00731\n", "string", ""},
-		{"a,b,c,d\n+4915112345,4111111111111111,1e5,-0.5\n7,12,12E3,0\n", "string; string; string; double", ""},
+		{"a,b,c,d\n+4915112345,4111111111111111,1e5,-0.5\n7,12,12E3,0\n", "string; string; string; double", "string; int; string; double"},
 		{"a,b,c\n1,1.5e-3,NaN\nNA,2,4\n", "int; double; double", ""},
 		{"a,b\n0.1234567890123456789012,10.357019999999999\n1,2\n", "decimal(38,22); double", ""},
 		{"a,b\n123456789012345.67,\n1,NULL\n", "decimal(38,2); string", ""},
@@ -115,7 +115,7 @@ func TestColumns(t *testing.T) {
 		{"a,b\n1,caf\xe9\n", "file0: line 2: \"1,caf\\xe9\" is not UTF-8; set `encoding` (--encoding)", ""},
 		{`{"a":9007199254740993,"b":123456789012345678901,"c":{"d":1},"e":"007","f":"2024-02-03"}{"a":1,"b":1,"c":2,"e":"8","g":true,"f":null}`,
 			"int; decimal(38,0); json; string; date; bool?", ""},
-		{`{"a":9007199254740993,"b":1,"c":null}{"a":0.5,"b":"x","c":null}`, "decimal(38,1); string; string", ""},
+		{`{"a":9007199254740993,"b":1,"c":null}{"a":0.5,"b":"x","c":null}`, "decimal(38,1); string; string", "decimal(38,1); json; json"},
 		{`{"id":1,"Tier":"a","tier":2}{"ID":2.5,"Tier":"a","tier":2}`, "double; string; int", ""},
 		{`{"meta":{"n":1},"data":{"items":[{"a":1},{"a":2}]}}`, "int; records=data.items", "json; json"},
 		{`{"Records":[{"a":1}]}{"Records":[{"a":2}]}`, "int; records=Records", "json"},

@@ -36,7 +36,7 @@ func (f *Findings) settleNumbers(columns []*column, depth Depth) {
 		if fitting := stylesOf(c.values, style{f.Options.Decimal, f.Options.Thousands}); len(fitting) == 0 {
 			if depth == Thorough {
 				c.noteStrays()
-			} else if len(c.values) > 0 && isNumeral(c.values[0]) {
+			} else if len(c.values) > 0 && isNumeral(c.values[0]) && whyText(c, depth) == "" {
 				if c.noteStrays(); c.Mixed {
 					c.InDoubt, c.Remark = true, "a few of its values are not numbers"
 				}
@@ -159,7 +159,8 @@ var codeName = regexp.MustCompile(`(?i)(?:^|[^a-z])(?:zip|zipcode|postal|postcod
 func whyText(c *column, depth Depth) string {
 	for _, text := range c.values {
 		reason := value.WhyCode(text)
-		if reason == "" && len(text) > value.SafeDigits && isInteger(text) && len(strings.TrimPrefix(text, "-")) > value.SafeDigits {
+		// A query keeps such a number exact, and must order it as one.
+		if reason == "" && depth == Thorough && len(strings.TrimPrefix(text, "-")) > value.SafeDigits && isInteger(text) {
 			reason = "so many digits are likely an identifier"
 		}
 		if reason != "" {

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"math"
 	"time"
 
 	"github.com/sluice-data/sluice/shared/job"
@@ -56,7 +57,7 @@ func Run(ctx context.Context, text string, o Options, layout Layout, to io.Write
 	if r.query.Streams() {
 		return r.stream(ctx, out)
 	}
-	program, total, err := gather(ctx, r, func(p *sql.Program) *sql.Accumulator { return p.NewAccumulator() })
+	program, total, err := gather(ctx, r, r.stateMemory(), func(p *sql.Program) *sql.Accumulator { return p.NewAccumulator() })
 	if err != nil {
 		return err
 	}
@@ -82,8 +83,13 @@ func Describe(ctx context.Context, o Options) (profile.Summary, error) {
 	if err != nil || len(r.columns.list) == 0 {
 		return profile.Summary{Columns: []profile.Column{}}, err
 	}
-	_, total, err := gather(ctx, r, func(p *sql.Program) *profile.Profile {
-		return profile.New(p.Schema(), r.stateMemory()/int64(r.Workers+1))
+	profiles := int64(r.Workers)
+	if r.splitsText() {
+		profiles *= 3 // a range has its own until its start is proven
+	}
+	// A profile keeps within its share by itself.
+	_, total, err := gather(ctx, r, math.MaxInt64, func(p *sql.Program) *profile.Profile {
+		return profile.New(p.Schema(), r.stateMemory()/profiles)
 	})
 	if err != nil {
 		return profile.Summary{}, err
@@ -109,8 +115,9 @@ func open(ctx context.Context, text string, o Options, tabular bool) (r *run, er
 	if r.query, err = sql.Parse(text); err != nil {
 		return nil, err
 	}
+	reading := job.ScanOptions(&r.Source)
 	if records := r.query.Records(); records != "" {
-		r.Source.Records = records
+		reading.Records, reading.Sparse = records, true
 	}
 	if r.from, err = job.ConnectSource(ctx, &r.Source); err != nil {
 		return nil, err
@@ -119,7 +126,10 @@ func open(ctx context.Context, text string, o Options, tabular bool) (r *run, er
 		return nil, err
 	}
 	sampled := r.tree.prune(r.query)
-	r.columns, err = inferColumns(ctx, r.from, sampled, job.ScanOptions(&r.Source), o.Types)
+	r.columns, err = inferColumns(ctx, r.from, sampled, reading, o.Types)
+	if err == nil && reading.Sparse && len(r.columns.list) == 0 {
+		r.Observer.Note("no sampled document has records at " + reading.Records)
+	}
 	return r, err
 }
 
@@ -167,13 +177,13 @@ func (r *run) stream(ctx context.Context, out *printer) error {
 }
 
 // gather takes every row into one state.
-func gather[S state[S]](ctx context.Context, r *run, newState func(*sql.Program) S) (_ *sql.Program, total S, _ error) {
+func gather[S state[S]](ctx context.Context, r *run, limit int64, newState func(*sql.Program) S) (_ *sql.Program, total S, _ error) {
 	for {
 		p, err := r.newPass()
 		if err != nil {
 			return nil, total, err
 		}
-		states := newPool(func() S { return newState(p.program) }, r.Workers, r.stateMemory())
+		states := newPool(func() S { return newState(p.program) }, r.Workers, limit)
 		p.gatherer = states
 		if err = p.read(ctx); p.revised && ctx.Err() == nil {
 			continue

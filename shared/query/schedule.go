@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"path"
@@ -118,16 +119,13 @@ func (p *pass) inspect(ctx context.Context, index int) *file {
 	return f
 }
 
+func (r *run) splitsText() bool { return r.SplitSize > 0 || r.Workers > workersForText }
+
 func (p *pass) split(ctx context.Context, plan *scan.Plan) ([]scan.Range, error) {
-	size := p.SplitSize
-	switch {
-	case size == 0 && plan.Format == format.Parquet:
-		size = parquetRange
-	case size == 0 && p.Workers > workersForText:
-		size = textRange
-	}
-	// To split a gzip file is to inflate it twice.
-	if size == 0 || plan.Codec != compress.None {
+	size := cmp.Or(p.SplitSize, textRange)
+	if plan.Format == format.Parquet {
+		size = cmp.Or(p.SplitSize, parquetRange)
+	} else if !p.splitsText() || plan.Codec != compress.None { // to split a gzip file is to inflate it twice
 		return plan.Whole(), nil
 	}
 	ranges, _, err := plan.Split(ctx, p.from, size, nil, nil)

@@ -33,7 +33,9 @@ func (p *Pipeline) Bind(input format.Name, source record.Schema) (*Table, error)
 	if t.Output, err = p.outputFor(input); err != nil {
 		return nil, err
 	}
-	t.Program, err = query.Bind(source, sql.BindOptions{Expose: p.Output.PartitionBy, KeepExposed: p.Output.KeepPartitionColumns})
+	t.Program, err = query.Bind(source, sql.BindOptions{
+		Expose: p.Output.PartitionBy, KeepExposed: p.Output.KeepPartitionColumns, Unquote: t.Output.Format != format.JSON,
+	})
 	if err != nil {
 		return nil, p.queryError(err)
 	}

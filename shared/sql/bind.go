@@ -25,6 +25,9 @@ type BindOptions struct {
 	// Open says that the source is JSON which may have other keys than its columns. Then `*` is the
 	// whole record, unless Expand makes it the columns.
 	Open, Expand bool
+	// Unquote is for output that is not JSON. It makes text of each JSON value, so that a string loses
+	// its quotes, unless the value is a declared column or was asked for as JSON.
+	Unquote bool
 	// RenameDuplicates makes a second output column x into x_1. Otherwise it is an error.
 	RenameDuplicates bool
 	// Now is the value of UTCNOW() and its synonyms. Default: the time of the call to Bind.
@@ -131,6 +134,11 @@ func (q *Query) Bind(source record.Schema, o BindOptions) (*Program, error) {
 	}
 	last := &p.stages[len(p.stages)-1]
 	for _, o := range outputs {
+		if o.value.Type.Kind == record.JSON && b.options.Unquote && !o.spread && !b.meantAsJSON(o) {
+			if o.value, err = expr.Cast(o.value, record.Of(record.String)); err != nil {
+				return nil, locate(o.at, err)
+			}
+		}
 		p.schema = append(p.schema, record.Field{Name: o.name, Type: o.value.Type, Spread: o.spread})
 		last.values = append(last.values, o.value)
 	}

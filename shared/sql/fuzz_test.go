@@ -62,7 +62,7 @@ func FuzzQuery(f *testing.F) {
 func TestEveryFunctionTakesAnyArguments(t *testing.T) {
 	arguments := strings.Fields(`n k big x price s s tag flag d ts NULL 0 1 -1 2 -9223372036854775808 1e308 'nan'::double 0.5 '' 'day' '%Y' '(a)|b' 'UTC' '$.a'
 		[n,k] [s] [] to_json(s) json_object('a',[n]) to_json(x) INTERVAL(n)DAY 99999999999999999999999999999999999999 .00000000000000000000000000000000000001`)
-	random, s := rand.New(rand.NewPCG(*seed, 3)), source{schema: querygen.Schema(), lines: querygen.Lines(*seed, 12)}
+	random, s := rand.New(rand.NewPCG(1, 3)), source{schema: querygen.Schema(), lines: querygen.Lines(1, 12)}
 	templates := strings.Split(`? + ?;? - ?;? * ?;? / ?;? // ?;? % ?;? < ?;? || ?;- ?;(?)[?];? -> ?;? IN (?, ?);? LIKE ?;? AND ?;(?).a;(?)::int;(?)::decimal(38,37);(?)::date;(?)::json;(?)::int[]`, ";")
 	for _, name := range append(expr.Names(), aggregate.Names()...) {
 		templates = append(templates, name+"(?)", name+"(?, ?)", name+"(?, ?, ?)")

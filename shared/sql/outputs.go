@@ -18,6 +18,7 @@ type output struct {
 	at      syntax.Position
 	name    string
 	value   *expr.Expr
+	node    *syntax.Node // nil for a column of `*`
 	spread  bool
 	without []string // the keys that a spread leaves out
 }
@@ -40,7 +41,7 @@ func (b *binder) selectList() (outputs []output, err error) {
 		if err != nil {
 			return nil, err
 		}
-		outputs = append(outputs, output{at: item.Position, name: cmp.Or(item.Alias, b.defaultName(item)), value: value})
+		outputs = append(outputs, output{at: item.Position, name: cmp.Or(item.Alias, b.defaultName(item)), value: value, node: item.Value})
 		if item.Alias != "" {
 			b.aliases = append(b.aliases, &named{name: item.Alias, value: value})
 		}
@@ -52,6 +53,13 @@ func (b *binder) selectList() (outputs []output, err error) {
 		return nil, err
 	}
 	return outputs, b.separateNames(outputs)
+}
+
+func (b *binder) meantAsJSON(o output) bool {
+	if n := o.node; n != nil && (n.Kind == syntax.Cast || n.Kind == syntax.TryCast || n.Kind == syntax.Call && strings.Contains(n.Text, "json")) {
+		return true
+	}
+	return o.value.IsInput() && b.source.Index(o.value.Column) >= 0
 }
 
 // defaultName is a column's own spelling, the last step of a path, or else the text as written.
@@ -142,9 +150,9 @@ func (b *binder) editStar(star *syntax.Star, outputs []output) ([]output, error)
 			return nil, err
 		}
 		if i >= 0 {
-			outputs[i].value = value
+			outputs[i].value, outputs[i].node = value, replace.Value
 		} else {
-			outputs = append(outputs, output{at: replace.Position, name: replace.Alias, value: value})
+			outputs = append(outputs, output{at: replace.Position, name: replace.Alias, value: value, node: replace.Value})
 		}
 	}
 	return outputs, nil

@@ -92,7 +92,7 @@ func chooseFiles(all []*zip.File, pattern string) ([]*zip.File, error) {
 	}
 	if pattern == "" {
 		if slices.ContainsFunc(files, func(f *zip.File) bool { return !strings.EqualFold(path.Ext(f.Name), path.Ext(files[0].Name)) }) {
-			return nil, format.Failf(0, "the zip holds files of several kinds (%s); choose with source.member", listNames(files))
+			return nil, format.Failf(0, "the zip holds files of several kinds (%s); choose with source.member (--member)", listNames(files))
 		}
 		return files, nil
 	}

@@ -15,12 +15,13 @@ import (
 type walker struct {
 	jsonpath.Scanner
 	steps   jsonpath.Path
+	sparse  bool
 	problem string   // set if the JSON is valid, but has no array at steps
 	passed  []string // the keys skipped in the latest object, for a suggestion
 }
 
 func (l *Layout) newWalker(text string) walker {
-	return walker{Scanner: jsonpath.Scanner{Text: text}, steps: l.Steps}
+	return walker{Scanner: jsonpath.Scanner{Text: text}, steps: l.Steps, sparse: l.Sparse}
 }
 
 func (w *walker) cut(limit int, atEOF bool) int {
@@ -64,7 +65,7 @@ func (w *walker) advance(i, depth int) (next int, closed bool) {
 		if depth > 0 {
 			switch step := w.steps[depth-1]; {
 			case w.At(i) == brackets(step)[1]:
-				if !found && !step.Wildcard {
+				if !found && !step.Wildcard && !w.sparse {
 					return w.refuse(i, w.missing(step)), false
 				}
 				i, depth, due, found = i+1, depth-1, false, true

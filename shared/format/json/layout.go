@@ -17,6 +17,7 @@ type Layout struct {
 	// Steps leads from each document to its records, and ends in [*]. It is empty if the
 	// documents are themselves the records.
 	Steps    jsonpath.Path   `json:"steps,omitempty"`
+	Sparse   bool            `json:"sparse,omitempty"`
 	Start    int64           `json:"start"`
 	Columns  []format.Column `json:"columns,omitempty"`
 	Extra    format.Extra    `json:"extra,omitempty"`
@@ -35,7 +36,7 @@ var everyElement = jsonpath.Step{IsIndex: true, Wildcard: true}
 
 // Inspect settles the layout from the head of a file.
 func Inspect(head []byte, atEOF bool, o format.Options) (*Layout, error) {
-	l := &Layout{Columns: o.Columns, Extra: o.Extra, Nulls: o.Nulls, Timezone: o.Timezone, Decimal: o.Decimal, Thousands: o.Thousands}
+	l := &Layout{Sparse: o.Sparse, Columns: o.Columns, Extra: o.Extra, Nulls: o.Nulls, Timezone: o.Timezone, Decimal: o.Decimal, Thousands: o.Thousands}
 	text := record.View(head)
 	start := skipSpace(text, 0)
 	if start == len(text) && !atEOF {
