@@ -25,52 +25,59 @@ func (s byteSet) in(word uint64) uint64 {
 	return ^((low^s.a+low7)&(low^s.b+low7)&(low^s.c+low7) | word) & highBits
 }
 
-// mask has a bit for each byte of a chunk that is in the set. all is the union of its words.
-func (s byteSet) mask(chunk *[64]byte) (mask, all uint64) {
+// portableMasks gives each 64 bytes of text a mask, with a bit for each byte that is in the set.
+// It reports whether they are all ASCII. Its twin, vectorMasks, needs at least one mask.
+func portableMasks(masks []uint64, text []byte, s *byteSet) (ascii bool) {
 	const gather = 0x0002040810204081 // moves the high bits into the top byte
-	for i := 0; i < 64; i += 16 {
-		first, second := binary.LittleEndian.Uint64(chunk[i:i+8]), binary.LittleEndian.Uint64(chunk[i+8:i+16])
-		mask = mask>>16 | s.in(first)*gather>>56<<48 | s.in(second)*gather>>56<<56
-		all |= first | second
+	var union uint64
+	for i := range masks {
+		var mask uint64
+		for at := 64 * i; at < 64*(i+1); at += 8 {
+			word := binary.LittleEndian.Uint64(text[at:])
+			mask, union = mask>>8|s.in(word)*gather>>56<<56, union|word
+		}
+		masks[i] = mask
 	}
-	return mask, all
+	return union&highBits == 0
 }
 
 // appendMarks appends the offset of each byte of text that is in the set, and reports whether
 // all of text is ASCII.
-func (s byteSet) appendMarks(marks []fieldEnd, text []byte) (_ []fieldEnd, ascii bool) {
-	var union uint64
-	var last [64]byte
-	for base := 0; base < len(text); base += 64 {
-		chunk, valid := &last, ^uint64(0)
-		if rest := text[base:]; len(rest) >= 64 {
-			chunk = (*[64]byte)(rest)
-		} else {
-			valid = 1<<copy(last[:], rest) - 1
-		}
-		mask, all := s.mask(chunk)
-		mask &= valid
-		union |= all
-
-		// Writing marks eight at a time, needed or not, spares a mispredicted branch for each chunk.
-		marks = slices.Grow(marks, 64)
-		free := marks[len(marks):cap(marks)]
-		marks = marks[:len(marks)+bits.OnesCount64(mask)]
-		for {
-			eight := (*[8]fieldEnd)(free)
-			eight[0], mask = fieldEnd(base+bits.TrailingZeros64(mask)), mask&(mask-1)
-			eight[1], mask = fieldEnd(base+bits.TrailingZeros64(mask)), mask&(mask-1)
-			eight[2], mask = fieldEnd(base+bits.TrailingZeros64(mask)), mask&(mask-1)
-			eight[3], mask = fieldEnd(base+bits.TrailingZeros64(mask)), mask&(mask-1)
-			eight[4], mask = fieldEnd(base+bits.TrailingZeros64(mask)), mask&(mask-1)
-			eight[5], mask = fieldEnd(base+bits.TrailingZeros64(mask)), mask&(mask-1)
-			eight[6], mask = fieldEnd(base+bits.TrailingZeros64(mask)), mask&(mask-1)
-			eight[7], mask = fieldEnd(base+bits.TrailingZeros64(mask)), mask&(mask-1)
-			if mask == 0 {
-				break
-			}
-			free = free[8:]
-		}
+func (s *byteSet) appendMarks(marks []fieldEnd, text []byte) (_ []fieldEnd, ascii bool) {
+	var masks [64]uint64
+	ascii, base := true, 0
+	for len(text)-base >= 64 {
+		some := masks[:min(len(masks), (len(text)-base)/64)]
+		ascii = vectorMasks(some, text[base:], s) && ascii
+		marks, base = appendBits(marks, some, fieldEnd(base)), base+64*len(some)
 	}
-	return marks, union&highBits == 0
+	var last [64]byte
+	valid := uint64(1)<<copy(last[:], text[base:]) - 1
+	ascii = portableMasks(masks[:1], last[:], s) && ascii
+	masks[0] &= valid
+	return appendBits(marks, masks[:1], fieldEnd(base)), ascii
 }
+
+// appendBits appends base plus the position of each set bit.
+func appendBits(marks []fieldEnd, masks []uint64, base fieldEnd) []fieldEnd {
+	count := len(marks)
+	marks = slices.Grow(marks, 64*len(masks))
+	marks = marks[:cap(marks)]
+	for _, mask := range masks {
+		free := marks[count:]
+		count += bits.OnesCount64(mask)
+		// Writing marks in runs, needed or not, spares a mispredicted branch for each mask.
+		for mask != 0 {
+			run := (*[4]fieldEnd)(free)
+			run[0], mask = base+lowestBit(mask), mask&(mask-1)
+			run[1], mask = base+lowestBit(mask), mask&(mask-1)
+			run[2], mask = base+lowestBit(mask), mask&(mask-1)
+			run[3], mask = base+lowestBit(mask), mask&(mask-1)
+			free = free[4:]
+		}
+		base += 64
+	}
+	return marks[:count]
+}
+
+func lowestBit(mask uint64) fieldEnd { return fieldEnd(bits.TrailingZeros64(mask)) }
