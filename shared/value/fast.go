@@ -3,6 +3,7 @@ package value
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"strconv"
 	"strings"
 
@@ -17,8 +18,10 @@ const zeroDigits = 0x3030303030303030
 func load32(s string) uint64 { return uint64(binary.LittleEndian.Uint32(record.Bytes(s))) }
 func load64(s string) uint64 { return binary.LittleEndian.Uint64(record.Bytes(s)) }
 
-// allDigits reports whether each byte of a word is at most 9.
-func allDigits(word uint64) bool { return (word|(word+0x7676767676767676))&0x8080808080808080 == 0 }
+// nonDigits has the high bit set in the first byte of a word that is above 9, and none before it.
+func nonDigits(word uint64) uint64 { return (word | (word + 0x7676767676767676)) & 0x8080808080808080 }
+
+func allDigits(word uint64) bool { return nonDigits(word) == 0 }
 
 // eightDigits is the number whose digits are the bytes of a word, the lowest first.
 func eightDigits(word uint64) uint64 {
@@ -90,64 +93,86 @@ func fastInts(texts []string, out []int64, row int, unit int64, limit uint64) in
 	return row
 }
 
-// shortNumeral reads [-]digits[.digits] of at most 17 bytes after the sign. tidy reports that the
-// whole part has no zero to spare and that the point is a full stop.
+// shortNumeral reads [-]digits[.digits] of at most 19 digits. tidy reports that the whole part has
+// no zero to spare and that the point is a full stop.
 func shortNumeral(s string, point byte) (digits uint64, places int, negative, tidy, ok bool) {
+	sign := 0
 	if negative = s != "" && s[0] == '-'; negative {
-		s = s[1:]
+		sign = 1 // signs are hard to predict, and this takes no branch
 	}
-	if len(s) > 17 {
-		return 0, 0, false, false, false
-	}
+	s = s[sign:]
 	i := 0
+	if len(s) >= 8 {
+		word := load64(s) ^ zeroDigits
+		i = bits.TrailingZeros64(nonDigits(word)) / 8
+		digits = eightDigits(word << (64 - 8*uint(i)))
+	}
 	for ; i < len(s) && isDigit(s[i]); i++ {
 		digits = digits*10 + uint64(s[i]-'0')
 	}
-	if i == 0 {
+	if tidy = i == 1 || i > 1 && s[0] != '0'; i == len(s) {
+		return digits, 0, negative, tidy, 0 < i && i < 20
+	}
+	if places = len(s) - i - 1; i == 0 || s[i] != point || places == 0 || len(s) > 20 {
 		return 0, 0, false, false, false
 	}
-	tidy = i == 1 || s[0] != '0'
-	if i == len(s) {
-		return digits, 0, negative, tidy, true
+	if len(s) < 8 {
+		for i++; i < len(s) && isDigit(s[i]); i++ {
+			digits = digits*10 + uint64(s[i]-'0')
+		}
+		return digits, places, negative, tidy && point == '.', i == len(s)
 	}
-	if places = len(s) - i - 1; s[i] != point || places == 0 {
-		return 0, 0, false, false, false
+	left := places
+	for ; left > 8; left -= 8 {
+		eight, ok := LastDigits(load64(s[len(s)-left:]), 8)
+		if digits = digits*1e8 + eight; !ok {
+			return 0, 0, false, false, false
+		}
 	}
-	if places <= 8 && len(s) >= 8 {
-		fraction, ok := LastDigits(load64(s[len(s)-8:]), uint(places))
-		return digits*powersOfTen[places].lo + fraction, places, negative, tidy && point == '.', ok
-	}
-	for i++; i < len(s) && isDigit(s[i]); i++ {
-		digits = digits*10 + uint64(s[i]-'0')
-	}
-	return digits, places, negative, tidy && point == '.', i == len(s)
+	last, ok := LastDigits(load64(s[len(s)-8:]), uint(left))
+	return digits*powersOfTen[left].lo + last, places, negative, tidy && point == '.', ok
 }
 
-// fastDoubles reads numerals whose digits and power of ten are both exact as doubles, so that one
-// division rounds correctly.
+// fastDoubles reads plain numerals as their digits divided by a power of ten.
 func fastDoubles(texts []string, out *record.Vector, row int, point byte) int {
-	for ; row < len(texts); row++ {
+	floats, kept := out.Floats[:len(texts)], out.Texts[:len(texts)]
+	for ; uint(row) < uint(len(texts)); row++ {
 		s := texts[row]
 		digits, places, negative, tidy, ok := shortNumeral(s, point)
-		if !ok || digits >= 1<<53 {
+		if !ok {
 			x, ok := longDouble(s, point)
 			if !ok {
 				break
 			}
-			out.Floats[row], out.Texts[row] = x, ""
+			floats[row], kept[row] = x, ""
 			continue
 		}
-		x := float64(int64(digits)) / float64(int64(powersOfTen[places].lo))
+		var x float64
+		if len(s) < 16 { // both are exact as doubles, so their quotient is rounded correctly
+			x = float64(int64(digits)) / float64(int64(powersOfTen[places].lo))
+		} else {
+			x = roundedQuotient(digits, powersOfTen[places].lo)
+		}
 		// Up to 15 digits, no shorter numeral gives the same double.
 		if !tidy || places == 0 || digits >= 1e15 || places > 1 && (s[len(s)-1] == '0' || x < 1e-4) {
-			out.Texts[row] = ""
+			kept[row] = ""
 		}
+		var sign uint64
 		if negative {
-			x = -x
+			sign = 1 << 63
 		}
-		out.Floats[row] = x
+		floats[row] = math.Float64frombits(math.Float64bits(x) | sign)
 	}
 	return row
+}
+
+// roundedQuotient is the double nearest to n/d.
+func roundedQuotient(n, d uint64) float64 {
+	nShift, dShift := bits.LeadingZeros64(n), bits.LeadingZeros64(d)
+	n <<= nShift
+	quotient, remainder := bits.Div64(n>>2, n<<62, d<<dShift)
+	// The quotient has 62 bits or 63. A remainder, as its last bit, tips what would be a tie.
+	return float64(int64(quotient|min(remainder, 1))) * math.Float64frombits(uint64(1023+dShift-nShift-62)<<52)
 }
 
 // longDouble leaves a numeral to strconv, but for what that reads and we must not: hexadecimal,

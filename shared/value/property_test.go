@@ -5,7 +5,9 @@ import (
 	"flag"
 	"math"
 	"math/big"
+	"math/rand/v2"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -63,6 +65,17 @@ func TestNumbersAgreeWithExactArithmetic(t *testing.T) {
 			checkNumeral(t, numerals.Draw(t, "text"), decimal)
 		}
 	})
+}
+
+// Numerals next to the midpoint of two doubles are the ones that a careless quotient rounds wrongly.
+func TestLongNumeralsRoundCorrectly(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 20_000 {
+		x := math.Ldexp(1+random.Float64(), random.IntN(70)-10)
+		midpoint := new(big.Rat).Add(new(big.Rat).SetFloat64(x), new(big.Rat).SetFloat64(math.Nextafter(x, 2*x)))
+		text := midpoint.Quo(midpoint, big.NewRat(2, 1)).FloatString(25)[:15+random.IntN(7)]
+		checkNumeral(t, strings.TrimSuffix(text, "."), record.DecimalOf(38, 19))
+	}
 }
 
 // A column is parsed whole, so that whatever a parser remembers between rows is tested too.
