@@ -14,6 +14,7 @@ import (
 	"github.com/sluice-data/sluice/shared/ledger"
 	"github.com/sluice-data/sluice/shared/spec"
 	"github.com/sluice-data/sluice/shared/store"
+	"github.com/sluice-data/sluice/shared/store/s3"
 )
 
 // Options tune a job. None of them changes the rows that it writes.
@@ -59,6 +60,8 @@ func Open(ctx context.Context, p *spec.Pipeline, o Options) (*Job, error) {
 		j.stores = *o.Stores
 	} else if j.stores, err = Connect(ctx, p); err != nil {
 		return nil, err
+	} else if bucket, ok := j.stores.Table.(*s3.Store); ok {
+		j.options.Memory -= bucket.AllowLargeParts(o.Memory / 5)
 	}
 	settings := ledger.Options{
 		Table:       ledger.Place{Store: j.stores.Table, Prefix: p.Output.URL.Key},

@@ -12,7 +12,7 @@ import (
 const (
 	firstChunk   = 512 << 10
 	leastChunk   = 64 << 10
-	largestChunk = 4 << 20
+	largestChunk = 16 << 20
 	// chunksInFlight is how many requests share a budget that allows no more than largestChunk each.
 	chunksInFlight = 8
 	// A reader that stops within glance bytes costs one request. Past that, each byte that it
@@ -21,13 +21,16 @@ const (
 	rampFactor = 8
 )
 
+// IsRemote reports whether a store's bytes cross a network.
+func IsRemote(s Store) bool { return strings.HasPrefix(s.URL(""), "s3://") }
+
 // ReadAhead streams the bytes from start up to end of one version of an object, hiding the latency
 // of S3 behind several ranged reads that together hold at most budget bytes. It fetches nothing
 // before the first Read, and little until the caller has shown that it wants more. Errors come
 // from Read. Other stores have no latency to hide, and are read directly.
 func ReadAhead(ctx context.Context, s Store, object Object, start, end int64, budget int64) io.ReadCloser {
 	end = min(end, object.Size)
-	if !strings.HasPrefix(s.URL(object.Key), "s3://") {
+	if !IsRemote(s) {
 		return &lazyReader{open: func() (io.ReadCloser, error) { return s.Read(ctx, object, start, end) }}
 	}
 	ctx, cancel := context.WithCancel(ctx)

@@ -30,6 +30,8 @@ type Store struct {
 	payer      types.RequestPayer
 	encryption types.ServerSideEncryption
 	checksum   types.ChecksumAlgorithm
+
+	largeUploads chan struct{} // one token for each upload with large parts
 }
 
 var _ store.Store = (*Store)(nil)

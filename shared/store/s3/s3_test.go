@@ -68,6 +68,28 @@ func TestSmallObjectsAreCheap(t *testing.T) {
 	}
 }
 
+func TestLargePartsKeepToTheirMemory(t *testing.T) {
+	f, _ := open(t, testenv.S3(t), s3.Options{})
+	if taken := f.Store.(*s3.Store).AllowLargeParts(150 << 20); taken != 96<<20 {
+		t.Fatalf("took %d bytes", taken)
+	}
+	data := bytes.Repeat([]byte("0123456789a"), 3<<20)
+	stage := func(upload store.Upload, parts int) {
+		t.Helper()
+		staged, err := upload.Stage()
+		f.Must(err)
+		f.Must(f.Store.Complete(t.Context(), staged))
+		got, _, err := f.Store.Get(t.Context(), staged.Key)
+		if f.Must(err); len(staged.Parts) != parts || !bytes.Equal(got, data) {
+			t.Fatalf("%s has %d bytes in %d parts", staged.Key, len(got), len(staged.Parts))
+		}
+	}
+	first, second := f.Upload("first", data), f.Upload("second", data)
+	stage(first, 2)
+	stage(second, 7)
+	stage(f.Upload("third", data), 2)
+}
+
 func TestHeaders(t *testing.T) {
 	const key = "arn:aws:kms:us-east-1:111111111111:key/1"
 	f, proxy := open(t, testenv.S3(t), s3.Options{KMSKeyARN: key, RequesterPays: true})

@@ -19,6 +19,7 @@ const MaxUpload = 48 << 30
 
 const (
 	partSize      = 5 << 20 // the least that S3 takes
+	largePartSize = 32 << 20
 	partsInFlight = 2
 	maxParts      = 10_000
 	maxKeyBytes   = 1024
@@ -28,7 +29,8 @@ const (
 	abortTimeout = 5 * time.Second
 )
 
-var partBuffers = sync.Pool{New: func() any { return new([partSize]byte) }}
+// partBuffers holds spare buffers, by their size.
+var partBuffers = map[int]*sync.Pool{partSize: {}, largePartSize: {}}
 
 type upload struct {
 	store  *Store
@@ -36,6 +38,7 @@ type upload struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 
+	part   int // the size of all parts but the last; some servers refuse unequal ones
 	buffer []byte
 	size   int64
 	id     string // empty until the first part
@@ -49,6 +52,14 @@ type upload struct {
 // UploadMemory covers the part being filled and those being sent.
 func (s *Store) UploadMemory() int64 { return (1 + partsInFlight) * partSize }
 
+// AllowLargeParts lets some uploads hold more than UploadMemory, since S3 bills for each part. It
+// returns how much of the offered memory that takes. Call it before any upload.
+func (s *Store) AllowLargeParts(memory int64) int64 {
+	const each = (1 + partsInFlight) * largePartSize
+	s.largeUploads = make(chan struct{}, memory/each)
+	return memory / each * each
+}
+
 // Create makes no request: an upload begins on S3 with its first part.
 func (s *Store) Create(ctx context.Context, key string) (store.Upload, error) {
 	if err := ctx.Err(); err != nil {
@@ -57,7 +68,7 @@ func (s *Store) Create(ctx context.Context, key string) (store.Upload, error) {
 	if len(key) > maxKeyBytes {
 		return nil, s.failure(key, fmt.Errorf("the key has %d bytes, and the limit is %d: partition by a shorter value", len(key), maxKeyBytes))
 	}
-	u := &upload{store: s, key: key}
+	u := &upload{store: s, key: key, part: partSize}
 	u.ctx, u.cancel = context.WithCancel(ctx)
 	u.sends, u.sendCtx = errgroup.WithContext(u.ctx)
 	u.sends.SetLimit(partsInFlight)
@@ -70,14 +81,15 @@ func (u *upload) Write(p []byte) (int, error) {
 		if u.sendCtx.Err() != nil {
 			return written, context.Cause(u.sendCtx)
 		}
-		if len(u.buffer) == partSize {
+		if len(u.buffer) == u.part && !u.enlargeParts() {
 			if err := u.sendPart(); err != nil {
 				return written, err
 			}
 		}
-		n := min(len(p)-written, partSize-len(u.buffer))
-		if cap(u.buffer) != partSize && u.size+int64(n) > smallObject {
-			u.buffer = append(partBuffers.Get().(*[partSize]byte)[:0], u.buffer...)
+		n := min(len(p)-written, u.part-len(u.buffer))
+		if small := u.buffer; cap(small) != u.part && u.size+int64(n) > smallObject {
+			u.buffer = append(newBuffer(u.part), small...)
+			recycle(small)
 		}
 		u.buffer = append(u.buffer, p[written:written+n]...)
 		u.size += int64(n)
@@ -86,10 +98,24 @@ func (u *upload) Write(p []byte) (int, error) {
 	return written, nil
 }
 
+// enlargeParts changes to large parts, if none is sent yet and the store has the memory.
+func (u *upload) enlargeParts() bool {
+	if u.size != partSize {
+		return false
+	}
+	select {
+	case u.store.largeUploads <- struct{}{}:
+		u.part = largePartSize
+		return true
+	default:
+		return false
+	}
+}
+
 // sendPart hands the buffer to the background, once there is room there.
 func (u *upload) sendPart() error {
 	if len(u.parts) == maxParts {
-		return u.store.failure(u.key, fmt.Errorf("a file can have at most %d GiB: lower output.file_size", maxParts*partSize>>30))
+		return u.store.failure(u.key, fmt.Errorf("a file can have at most %d GiB: lower output.file_size", maxParts*int64(u.part)>>30))
 	}
 	if u.id == "" {
 		if err := u.begin(); err != nil {
@@ -119,9 +145,16 @@ func (u *upload) sendPart() error {
 	return nil
 }
 
+func newBuffer(size int) []byte {
+	if buffer, ok := partBuffers[size].Get().(*[]byte); ok {
+		return (*buffer)[:0]
+	}
+	return make([]byte, 0, size)
+}
+
 func recycle(buffer []byte) {
-	if cap(buffer) == partSize {
-		partBuffers.Put((*[partSize]byte)(buffer[:partSize]))
+	if pool, ok := partBuffers[cap(buffer)]; ok {
+		pool.Put(&buffer)
 	}
 }
 
@@ -187,7 +220,9 @@ func (u *upload) end(keep bool) {
 	u.cancel()
 	_ = u.sends.Wait()
 	recycle(u.buffer)
-	u.buffer = nil
+	if u.buffer = nil; u.part == largePartSize {
+		<-u.store.largeUploads
+	}
 	if !keep && u.id != "" {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(u.ctx), abortTimeout)
 		defer cancel()
