@@ -138,6 +138,10 @@ func (p *pass) project(rows, sources []int32) {
 		p.out.Columns[i] = *v
 	}
 	p.out.Sources = record.Resize(p.out.Sources, len(rows))
+	if len(rows) == len(sources) {
+		copy(p.out.Sources, sources)
+		return
+	}
 	for i, row := range rows {
 		p.out.Sources[i] = sources[row]
 	}

@@ -107,7 +107,9 @@ func (l *Lane) appendRaw(path string, raw []byte, rows int64) error {
 	if p.raw.size+len(raw) > w.bestPiece {
 		l.packLater(p)
 	}
-	w.buffered.Add(p.raw.add(raw, rows))
+	if taken := p.raw.add(raw, rows); taken > 0 {
+		w.buffered.Add(taken)
+	}
 	return nil
 }
 

@@ -51,7 +51,7 @@ func (w *Writer) pack(c chore) error {
 	defer close(c.done)
 	w.cores <- struct{}{}
 	packer := w.shape.borrowPacker()
-	data, err := packer.Pack(newPiece(), c.raw.pages)
+	data, err := packer.Pack(newPiece(c.raw.size), c.raw.pages())
 	w.shape.packers.Put(packer)
 	<-w.cores
 	defer freePieces.Put(&data)

@@ -85,7 +85,11 @@ func (w *Writer) spill() error {
 
 func (w *Writer) writeSpill(upload store.Upload, leaving []*partition) ([]Segment, error) {
 	counted := &openFile{upload: upload}
-	stream := s2.NewWriter(counted, s2.WriterConcurrency(w.target.Threads), s2.WriterBlockSize(spillBlock))
+	options := []s2.WriterOption{s2.WriterConcurrency(w.target.Threads), s2.WriterBlockSize(spillBlock)}
+	if !store.IsRemote(w.target.Scratch) { // a disk takes bytes faster than they compress
+		options = append(options, s2.WriterUncompressed())
+	}
+	stream := s2.NewWriter(counted, options...)
 	defer stream.Close()
 	var segments []Segment
 	memory := int64(0)
@@ -112,7 +116,7 @@ func (w *Writer) evict(stream *s2.Writer, p *partition) error {
 		}
 	}
 	if p.raw.size > 0 {
-		if err := writeEntry(stream, p.path, p.raw.rows, false, p.raw.pages...); err != nil {
+		if err := writeEntry(stream, p.path, p.raw.rows, false, p.raw.pages()...); err != nil {
 			return err
 		}
 	}

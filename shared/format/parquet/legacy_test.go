@@ -53,7 +53,7 @@ func TestOlderLayoutsOfListsAndMaps(t *testing.T) {
 			out.leaves = append(out.leaves, l.leaf)
 			raw = append(raw, 3, l.maxDef, l.maxDef, 0, 0, 1, 0, 10, 1, 0, 0, 0, 'a', 1, 0, 0, 0, 'b')
 		}
-		piece, err := out.NewPacker().Pack(nil, [][]byte{raw})
+		piece, err := out.NewPacker().Pack(nil, [][]byte{append([]byte{byte(len(raw)), 0, 0, 0}, raw...)})
 		check(t, err)
 		var data bytes.Buffer
 		file := out.NewFile(&data)

@@ -169,7 +169,7 @@ func (d *dictionary) index(count, plainBytes int, add func(from, to int)) bool {
 	d.values, d.count, d.indexes = d.values[:0], 0, record.Resize(d.indexes, count)
 	d.slots = record.Resize(d.slots, min(1024, 4<<bits.Len(uint(count))))
 	clear(d.slots)
-	done := min(max(count/64, 512), count)
+	done := max(count/64, min(count/4, 512), min(count, 64))
 	add(0, done)
 	for {
 		before, to := len(d.values), min(2*done, count)

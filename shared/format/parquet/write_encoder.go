@@ -12,11 +12,11 @@ import (
 
 // encoder writes the raw form. Each Append makes one fragment, in which numbers are uvarints:
 //
-//	fragment = rows, then a section for each leaf
+//	fragment = four bytes for the size of the rest, rows, then a section for each leaf
 //	section  = levels, that many definition levels, as many repetition levels if the leaf has them,
 //	           size, that many bytes of PLAIN values (but a byte for each boolean)
 //
-// A flat column without nulls has no levels. A fragment of no rows holds the size and text of an
+// A flat column without nulls has no levels. A fragment of no rows holds the text of an
 // error instead, for Pack to return.
 type encoder struct {
 	schema   *outputSchema
@@ -29,6 +29,13 @@ func (e *encoder) Append(raw []byte, columns []record.Vector, rows []int32) []by
 		return raw
 	}
 	start := len(raw)
+	raw = e.appendSections(append(raw, 0, 0, 0, 0), columns, rows)
+	binary.LittleEndian.PutUint32(raw[start:], uint32(len(raw)-start-4))
+	return raw
+}
+
+func (e *encoder) appendSections(raw []byte, columns []record.Vector, rows []int32) []byte {
+	start := len(raw)
 	raw = binary.AppendUvarint(raw, uint64(len(rows)))
 	for i, column := range e.schema.columns {
 		if column.children == nil {
@@ -40,8 +47,7 @@ func (e *encoder) Append(raw []byte, columns []record.Vector, rows []int32) []by
 		}
 		var err error
 		if raw, err = e.shredder.appendSections(raw, column, &columns[i], rows); err != nil {
-			raw = binary.AppendUvarint(append(raw[:start], 0), uint64(len(err.Error())))
-			return append(raw, err.Error()...)
+			return append(append(raw[:start], 0), err.Error()...)
 		}
 	}
 	return raw

@@ -6,14 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
-	"slices"
 
 	"github.com/parquet-go/bitpack/unsafecast"
 	"github.com/parquet-go/parquet-go/encoding/rle"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	pq "github.com/parquet-go/parquet-go/format"
-
-	"github.com/sluice-data/sluice/shared/record"
 )
 
 // slack is the spare capacity after a chunk's values, so that a short value can be loaded as a word.
@@ -25,7 +22,6 @@ var errRawCutShort = errors.New("the raw form of Parquet rows is cut short")
 type packer struct {
 	leaves     []leaf
 	fragments  []fragment
-	sizes      []int // of each leaf's values
 	chunk      chunk
 	dictionary dictionary
 	pages      pageWriter
@@ -48,16 +44,20 @@ type chunk struct {
 }
 
 func (p *packer) Pack(dst []byte, raw [][]byte) ([]byte, error) {
-	rows, err := p.split(raw)
+	rows, size, err := p.split(raw)
 	if err != nil || rows == 0 {
 		return dst, err
 	}
-	// Growing by appends would touch several times as much fresh memory.
-	p.chunk.values = record.Resize(p.chunk.values, slices.Max(p.sizes)+slack)
+	// Only what the largest chunk needs is touched. Growing by appends would touch several times that.
+	if size += slack; size > cap(p.chunk.values) {
+		p.chunk.values = make([]byte, 0, size+size/8)
+	}
 	start := len(dst)
 	p.group = groupMeta{Rows: int64(rows), Chunks: p.group.Chunks[:0]}
 	for i := range p.leaves {
-		p.gather(&p.leaves[i])
+		if !p.gather(&p.leaves[i]) {
+			return dst, errRawCutShort
+		}
 		offset := int64(len(dst) - start)
 		var meta chunkMeta
 		if dst, meta, err = p.appendChunk(dst); err != nil {
@@ -74,37 +74,32 @@ func (p *packer) Pack(dst []byte, raw [][]byte) ([]byte, error) {
 }
 
 // split finds the fragments, and counts their rows and bytes.
-func (p *packer) split(raw [][]byte) (int, error) {
-	p.fragments, p.sizes = p.fragments[:0], record.Resize(p.sizes, len(p.leaves))
-	clear(p.sizes)
-	total := 0
+func (p *packer) split(raw [][]byte) (rows, size int, err error) {
+	p.fragments = p.fragments[:0]
 	for _, rest := range raw {
-		for len(rest) > 0 {
-			rows, n := binary.Uvarint(rest)
+		for size += len(rest); len(rest) > 0; {
+			if len(rest) < 4 || int(binary.LittleEndian.Uint32(rest)) > len(rest)-4 {
+				return 0, 0, errRawCutShort
+			}
+			body := rest[4:][:binary.LittleEndian.Uint32(rest)]
+			count, n := binary.Uvarint(body)
 			if n <= 0 {
-				return 0, errRawCutShort
+				return 0, 0, errRawCutShort
+			} else if count == 0 {
+				return 0, 0, fmt.Errorf("write Parquet: %s", body[n:])
 			}
-			rest = rest[n:]
-			if rows == 0 {
-				message, _, _ := cutSized(rest, 1)
-				return 0, fmt.Errorf("write Parquet: %s", message)
-			}
-			p.fragments = append(p.fragments, fragment{rows: int(rows), sections: rest})
-			total += int(rows)
-			for i := range p.leaves {
-				_, values, after, ok := cutSection(rest, &p.leaves[i])
-				if !ok {
-					return 0, errRawCutShort
-				}
-				rest = after
-				p.sizes[i] += len(values)
-			}
+			p.fragments = append(p.fragments, fragment{rows: int(count), sections: body[n:]})
+			rows, rest = rows+int(count), rest[4+len(body):]
 		}
 	}
-	return total, nil
+	return rows, size, nil
 }
 
 func cutSection(raw []byte, l *leaf) (levels, values, rest []byte, ok bool) {
+	// With thousands of partitions, most sections are one short value.
+	if len(raw) > 1 && raw[0] == 0 && raw[1] < 0x80 && int(raw[1]) <= len(raw)-2 {
+		return nil, raw[2 : 2+raw[1]], raw[2+raw[1]:], true
+	}
 	levels, rest, ok = cutSized(raw, 1+uint64(min(l.maxRep, 1)))
 	if ok {
 		values, rest, ok = cutSized(rest, 1)
@@ -122,13 +117,16 @@ func cutSized(raw []byte, unit uint64) (taken, rest []byte, ok bool) {
 	return raw[n:end], raw[end:], true
 }
 
-// gather joins the next section of every fragment into p.chunk.
-func (p *packer) gather(l *leaf) {
+// gather joins the next section of every fragment into p.chunk, and reports whether all were whole.
+func (p *packer) gather(l *leaf) bool {
 	c := &p.chunk
 	*c = chunk{leaf: l, defs: c.defs[:0], reps: c.reps[:0], values: c.values[:0]}
 	for i := range p.fragments {
 		f := &p.fragments[i]
-		levels, values, rest, _ := cutSection(f.sections, l)
+		levels, values, rest, ok := cutSection(f.sections, l)
+		if !ok {
+			return false
+		}
 		f.sections = rest
 		c.values = append(c.values, values...)
 		if len(levels) == 0 {
@@ -147,6 +145,7 @@ func (p *packer) gather(l *leaf) {
 		c.fillDefs()
 	}
 	c.count = c.countValues(0, c.levels)
+	return true
 }
 
 // fillDefs spells out the levels of fragments that had no nulls.

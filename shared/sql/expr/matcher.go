@@ -47,8 +47,16 @@ func (m *matcher) inClass(r rune) bool {
 
 // find is FindAllStringSubmatchIndex, with a result that lasts until the next call.
 func (c *call) find(m *matcher, s string, limit int) [][]int {
-	if m.class == nil {
+	if m.class == nil && limit != 1 {
 		return m.FindAllStringSubmatchIndex(s, limit)
+	}
+	if m.class == nil {
+		match := m.FindStringSubmatchIndex(s)
+		if match == nil {
+			return nil
+		}
+		c.matches = append(c.matches[:0], match)
+		return c.matches
 	}
 	bounds := c.bounds[:0]
 	for i, r := range s {

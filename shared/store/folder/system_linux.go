@@ -12,7 +12,11 @@ import (
 func changeTime(stat *syscall.Stat_t) int64 { return stat.Ctim.Nano() }
 
 // startWriteback sends a range on its way to the disk without waiting. A failure shows at Sync.
+// What has arrived leaves the cache, so that a large output reuses a few pages and evicts nothing.
 func startWriteback(file *os.File, offset, length int64) {
+	if offset > 0 { // a length of 0 would mean the whole file
+		_ = unix.Fadvise(int(file.Fd()), 0, offset, unix.FADV_DONTNEED)
+	}
 	_ = unix.SyncFileRange(int(file.Fd()), offset, length, unix.SYNC_FILE_RANGE_WRITE)
 }
 

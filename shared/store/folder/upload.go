@@ -34,6 +34,7 @@ type upload struct {
 	buffer  *bufio.Writer // nil once flushed
 	size    int64
 	started int64 // bytes whose writeback has begun
+	scratch bool  // it is in the state folder, so it is likely to be read and deleted before it needs the disk
 	ended   bool
 }
 
@@ -57,7 +58,7 @@ func (s *Store) create(ctx context.Context, key string) (*upload, error) {
 	if err != nil {
 		return nil, s.staging.explain(key, err)
 	}
-	u := &upload{ctx: ctx, staging: &s.staging, key: key, name: name}
+	u := &upload{ctx: ctx, staging: &s.staging, key: key, name: name, scratch: contains(filepath.Dir(s.staging.dir), pathOf(key))}
 	if err = checkTarget(key, device); err == nil {
 		u.file, err = openFile(s.staging.path(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL)
 	}
@@ -119,7 +120,7 @@ func (u *upload) Write(p []byte) (int, error) {
 		return n, u.staging.explain(u.key, err)
 	}
 	// Whole steps only: a page that is written again while on its way to disk goes there twice.
-	if written := (u.size - int64(u.buffer.Buffered())) &^ (writebackStep - 1); written > u.started {
+	if written := (u.size - int64(u.buffer.Buffered())) &^ (writebackStep - 1); written > u.started && !u.scratch {
 		startWriteback(u.file, u.started, written-u.started)
 		u.started = written
 	}
