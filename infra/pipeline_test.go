@@ -146,6 +146,7 @@ func TestStacks(t *testing.T) {
 	t.Run("cdk-nag", func(t *testing.T) {
 		for _, stack := range *assembly.Stacks() {
 			for _, message := range *stack.Messages() {
+				//nolint:staticcheck // deprecated, but it is the type that Messages returns
 				if message.Level != cxapi.SynthesisMessageLevel_INFO {
 					t.Errorf("%s: %v", *message.Id, message.Entry.Data)
 				}

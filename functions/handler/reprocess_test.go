@@ -164,7 +164,10 @@ const million = 1_000_000
 func (manyKeys) List(_ context.Context, prefix, after string) iter.Seq2[store.Object, error] {
 	return func(yield func(store.Object, error) bool) {
 		last, _ := strconv.Atoi(strings.TrimPrefix(after, prefix))
-		for n := max(last+1, million); n < 2*million && yield(store.Object{Key: prefix + strconv.Itoa(n)}, nil); n++ {
+		for n := max(last+1, million); n < 2*million; n++ {
+			if !yield(store.Object{Key: prefix + strconv.Itoa(n)}, nil) {
+				return
+			}
 		}
 	}
 }

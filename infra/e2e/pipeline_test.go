@@ -183,10 +183,10 @@ func sweep(t *testing.T, query string) deployment.Result {
 	return result
 }
 
-// reprocess runs sluice reprocess, which must exit with the given status.
-func (c *cloud) reprocess(t *testing.T, query string, status int, flags ...string) (result deployment.Result, messages string) {
+// reprocess runs sluice reprocess with the second query. It must exit with the given status.
+func (c *cloud) reprocess(t *testing.T, status int, flags ...string) (result deployment.Result, messages string) {
 	t.Helper()
-	args := append([]string{"reprocess", savePipeline(t, pipelineFile(threeAccounts, query)), "--json"}, flags...)
+	args := append([]string{"reprocess", savePipeline(t, pipelineFile(threeAccounts, secondQuery)), "--json"}, flags...)
 	cmd := exec.CommandContext(t.Context(), c.sluice, args...)
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
@@ -305,20 +305,20 @@ func TestDeployedPipeline(t *testing.T) {
 	})
 
 	step("reprocessing applies a new query", func(t *testing.T) {
-		if _, said := c.reprocess(t, secondQuery, 2); !strings.Contains(said, "run cdk deploy first") {
+		if _, said := c.reprocess(t, 2); !strings.Contains(said, "run cdk deploy first") {
 			t.Errorf("before the deployment, the command said %q", said)
 		}
 		c.deploy(t, pipelineFile(threeAccounts, secondQuery))
-		result, said := c.reprocess(t, secondQuery, 1)
+		result, said := c.reprocess(t, 1)
 		wantFiles(t, result, 3, 0, 2)
 		if len(result.Failures) != 2 || result.Written != 1030 || !strings.Contains(said, "failed: s3://landing/sensors/bad.csv") {
 			t.Errorf("got %+v and %q", result, said)
 		}
 		wantRows(t, map[string]int{"small": 20, "large": 1000, "missed": 10})
 		wantCatalog(t, "tag", "id", "note", "twice")
-		result, _ = c.reprocess(t, secondQuery, 0, "--match", "missed.*", "--force")
+		result, _ = c.reprocess(t, 0, "--match", "missed.*", "--force")
 		wantFiles(t, result, 1, 0, 0)
-		result, _ = c.reprocess(t, secondQuery, 0, "--match", "nothing/**")
+		result, _ = c.reprocess(t, 0, "--match", "nothing/**")
 		wantFiles(t, result, 0, 0, 0)
 	})
 

@@ -42,13 +42,12 @@ func (f s3Fixture) open(source string) *job.Job {
 	return j
 }
 
-func (f s3Fixture) run(source string, want ledger.State) job.Report {
+func (f s3Fixture) run(source string, want ledger.State) {
 	f.Helper()
 	reports, err := f.open(source).Run(f.Context(), job.Selection{}, job.Want{}, nil)
 	if f.Must(err); len(reports) != 1 || reports[0].State != want {
 		f.Fatalf("got %+v, want one file %s", reports, want)
 	}
-	return reports[0]
 }
 
 func (f s3Fixture) expectRequests(what string, want int) {
