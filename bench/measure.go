@@ -60,8 +60,11 @@ func (b *bench) newTrial(ctx context.Context, c benchCase) (t trial, err error) 
 	return t, err
 }
 
-// clear removes the table and its state.
-func (t trial) clear() error { return errors.Join(os.RemoveAll(t.root), os.MkdirAll(t.root, 0o755)) }
+// clear removes the table and its state, and lets the disk finish what the run before left to it.
+func (t trial) clear() error {
+	defer settleDisk()
+	return errors.Join(os.RemoveAll(t.root), os.MkdirAll(t.root, 0o755))
+}
 
 func (b *bench) prepareAll(ctx context.Context, cases []benchCase) error {
 	for _, c := range cases {

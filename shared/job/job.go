@@ -61,7 +61,7 @@ func Open(ctx context.Context, p *spec.Pipeline, o Options) (*Job, error) {
 	} else if j.stores, err = Connect(ctx, p); err != nil {
 		return nil, err
 	} else if bucket, ok := j.stores.Table.(*s3.Store); ok {
-		j.options.Memory -= bucket.AllowLargeParts(o.Memory / 5)
+		j.options.Memory -= bucket.Lend(o.Memory / 6)
 	}
 	settings := ledger.Options{
 		Table:       ledger.Place{Store: j.stores.Table, Prefix: p.Output.URL.Key},

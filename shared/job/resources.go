@@ -39,6 +39,9 @@ func (r Resources) HoldProcess() {
 	debug.SetGCPercent(400)
 }
 
+// readAheadPerWorker keeps a worker fed from S3. More would only touch fresh memory.
+const readAheadPerWorker = 32 << 20
+
 // programMemory is the resident part of the executable, which the collector does not count.
 const programMemory = 32 << 20
 

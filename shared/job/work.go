@@ -88,7 +88,7 @@ func (j *Job) write(ctx context.Context, t Task, r Resources, result *Result) er
 	}
 	// A task that runs twice must not overwrite the scratch objects that its first result names.
 	scratch := fmt.Sprintf("%s%d-%d-%s", t.Claim.ScratchPrefix, t.ID.Depth, t.ID.Index, rand.Text()[:10])
-	readAhead := r.Memory / 8
+	readAhead := min(r.Memory/8, int64(r.Workers)*readAheadPerWorker)
 	writer := recipe.shape.NewWriter(ctx, table.Target{
 		Table: j.stores.Table, Prefix: j.pipeline.Output.URL.Key, Name: fmt.Sprintf("%s-%d%04d", t.ID.Token, t.ID.Depth, t.ID.Index),
 		Scratch: j.stores.State, Spills: scratch,

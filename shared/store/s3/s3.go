@@ -31,6 +31,7 @@ type Store struct {
 	encryption types.ServerSideEncryption
 	checksum   types.ChecksumAlgorithm
 
+	sharedParts  chan struct{} // one token for each small part on its way
 	largeUploads chan struct{} // one token for each upload with large parts
 }
 
@@ -46,6 +47,7 @@ func New(ctx context.Context, bucket string, o Options) (*Store, error) {
 		return nil, err
 	}
 	s := &Store{bucket: bucket, options: o}
+	s.Lend(0)
 	if o.RequesterPays {
 		s.payer = types.RequestPayerRequester
 	}

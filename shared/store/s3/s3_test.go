@@ -70,7 +70,7 @@ func TestSmallObjectsAreCheap(t *testing.T) {
 
 func TestLargePartsKeepToTheirMemory(t *testing.T) {
 	f, _ := open(t, testenv.S3(t), s3.Options{})
-	if taken := f.Store.(*s3.Store).AllowLargeParts(150 << 20); taken != 96<<20 {
+	if taken := f.Store.(*s3.Store).Lend(150 << 20); taken != (16*5+3*16)<<20 {
 		t.Fatalf("took %d bytes", taken)
 	}
 	data := bytes.Repeat([]byte("0123456789a"), 3<<20)
@@ -85,9 +85,9 @@ func TestLargePartsKeepToTheirMemory(t *testing.T) {
 		}
 	}
 	first, second := f.Upload("first", data), f.Upload("second", data)
-	stage(first, 2)
+	stage(first, 3)
 	stage(second, 7)
-	stage(f.Upload("third", data), 2)
+	stage(f.Upload("third", data), 3)
 }
 
 func TestHeaders(t *testing.T) {

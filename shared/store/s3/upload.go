@@ -19,10 +19,12 @@ const MaxUpload = 48 << 30
 
 const (
 	partSize      = 5 << 20 // the least that S3 takes
-	largePartSize = 32 << 20
-	partsInFlight = 2
-	maxParts      = 10_000
-	maxKeyBytes   = 1024
+	largePartSize = 16 << 20
+	// An upload with large parts sends partsInFlight at once. The others share at least as many.
+	partsInFlight   = 2
+	mostSharedParts = 16
+	maxParts        = 10_000
+	maxKeyBytes     = 1024
 	// An object up to smallObject grows a buffer of its own instead of taking one of partSize.
 	smallObject = 1 << 20
 	// abortTimeout bounds the clean-up of an upload whose context may be over.
@@ -45,19 +47,22 @@ type upload struct {
 	parts  []*store.Part
 	ended  bool
 
+	places  chan struct{} // one token for each part on its way
 	sends   *errgroup.Group
 	sendCtx context.Context // ends when a part fails
 }
 
-// UploadMemory covers the part being filled and those being sent.
-func (s *Store) UploadMemory() int64 { return (1 + partsInFlight) * partSize }
+// UploadMemory is the part being filled. Those being sent are covered by Lend.
+func (s *Store) UploadMemory() int64 { return partSize }
 
-// AllowLargeParts lets some uploads hold more than UploadMemory, since S3 bills for each part. It
-// returns how much of the offered memory that takes. Call it before any upload.
-func (s *Store) AllowLargeParts(memory int64) int64 {
-	const each = (1 + partsInFlight) * largePartSize
-	s.largeUploads = make(chan struct{}, memory/each)
-	return memory / each * each
+// Lend offers the store memory for its uploads, and returns how much it takes. That goes to parts
+// on their way, and then to larger parts, since S3 bills for each. Call it before any upload.
+func (s *Store) Lend(memory int64) (taken int64) {
+	const largeUpload = (1 + partsInFlight) * largePartSize
+	shared := min(max(memory/partSize, partsInFlight), mostSharedParts)
+	large := max(memory-shared*partSize, 0) / largeUpload
+	s.sharedParts, s.largeUploads = make(chan struct{}, shared), make(chan struct{}, large)
+	return shared*partSize + large*largeUpload
 }
 
 // Create makes no request: an upload begins on S3 with its first part.
@@ -68,10 +73,9 @@ func (s *Store) Create(ctx context.Context, key string) (store.Upload, error) {
 	if len(key) > maxKeyBytes {
 		return nil, s.failure(key, fmt.Errorf("the key has %d bytes, and the limit is %d: partition by a shorter value", len(key), maxKeyBytes))
 	}
-	u := &upload{store: s, key: key, part: partSize}
+	u := &upload{store: s, key: key, part: partSize, places: s.sharedParts}
 	u.ctx, u.cancel = context.WithCancel(ctx)
 	u.sends, u.sendCtx = errgroup.WithContext(u.ctx)
-	u.sends.SetLimit(partsInFlight)
 	return u, nil
 }
 
@@ -82,7 +86,7 @@ func (u *upload) Write(p []byte) (int, error) {
 			return written, context.Cause(u.sendCtx)
 		}
 		if len(u.buffer) == u.part && !u.enlargeParts() {
-			if err := u.sendPart(); err != nil {
+			if err := u.sendPart(u.places); err != nil {
 				return written, err
 			}
 		}
@@ -105,15 +109,15 @@ func (u *upload) enlargeParts() bool {
 	}
 	select {
 	case u.store.largeUploads <- struct{}{}:
-		u.part = largePartSize
+		u.part, u.places = largePartSize, make(chan struct{}, partsInFlight)
 		return true
 	default:
 		return false
 	}
 }
 
-// sendPart hands the buffer to the background, once there is room there.
-func (u *upload) sendPart() error {
+// sendPart hands the buffer to the background, once one of the places is free.
+func (u *upload) sendPart(places chan struct{}) error {
 	if len(u.parts) == maxParts {
 		return u.store.failure(u.key, fmt.Errorf("a file can have at most %d GiB: lower output.file_size", maxParts*int64(u.part)>>30))
 	}
@@ -122,11 +126,19 @@ func (u *upload) sendPart() error {
 			return err
 		}
 	}
+	select {
+	case places <- struct{}{}:
+	case <-u.sendCtx.Done():
+		return context.Cause(u.sendCtx)
+	}
 	s, data, part := u.store, u.buffer, &store.Part{}
 	u.buffer, u.parts = nil, append(u.parts, part)
 	number := int32(len(u.parts))
 	u.sends.Go(func() error {
-		defer recycle(data)
+		defer func() {
+			recycle(data)
+			<-places
+		}()
 		part.Checksum = s.crc(data)
 		out, err := call(s, actionPut, u.key, func(c *s3.Client) (*s3.UploadPartOutput, error) {
 			return c.UploadPart(u.sendCtx, &s3.UploadPartInput{
@@ -175,7 +187,8 @@ func (u *upload) begin() error {
 
 // flush sends the last part, which is empty only for an empty object, and waits for all.
 func (u *upload) flush() (store.Staged, error) {
-	if err := u.sendPart(); err != nil {
+	// No other part takes over its memory, so it need not wait for a place.
+	if err := u.sendPart(make(chan struct{}, 1)); err != nil {
 		return store.Staged{}, err
 	}
 	if err := u.sends.Wait(); err != nil {

@@ -16,3 +16,5 @@ func peakMemory(state *os.ProcessState) int64 {
 	}
 	return peak << 10
 }
+
+func settleDisk() { syscall.Sync() }
