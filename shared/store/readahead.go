@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -15,6 +16,7 @@ const (
 	largestChunk = 16 << 20
 	// chunksInFlight is how many requests share a budget that allows no more than largestChunk each.
 	chunksInFlight = 8
+	mostRequests   = 32
 	// A reader that stops within glance bytes costs one request. Past that, each byte that it
 	// takes lets rampFactor more be fetched ahead.
 	glance     = 256 << 10
@@ -33,11 +35,27 @@ func ReadAhead(ctx context.Context, s Store, object Object, start, end int64, bu
 	if !IsRemote(s) {
 		return &lazyReader{open: func() (io.ReadCloser, error) { return s.Read(ctx, object, start, end) }}
 	}
+	return newAheadReader(ctx, s, []Extent{{object, start, end}}, budget, true)
+}
+
+// Extent is a stretch of one version of an object.
+type Extent struct {
+	Object Object `json:"object"`
+	Start  int64  `json:"start"`
+	End    int64  `json:"end"`
+}
+
+// ReadExtents streams the extents one after another, for a caller that wants all of them. It
+// fetches as far ahead as the budget allows.
+func ReadExtents(ctx context.Context, s Store, extents []Extent, budget int64) io.ReadCloser {
+	return newAheadReader(ctx, s, slices.Clone(extents), budget, false)
+}
+
+func newAheadReader(ctx context.Context, s Store, extents []Extent, budget int64, ramps bool) *aheadReader {
 	ctx, cancel := context.WithCancel(ctx)
 	return &aheadReader{
-		open:   func(from, to int64) (io.ReadCloser, error) { return s.Read(ctx, object, from, to) },
-		cancel: cancel,
-		start:  start, end: end, position: start, requested: start,
+		ctx: ctx, cancel: cancel, store: s, ramps: ramps,
+		extents:   slices.DeleteFunc(extents, func(e Extent) bool { return e.Start >= e.End }),
 		budget:    budget,
 		chunkSize: min(max(budget/chunksInFlight, leastChunk), largestChunk),
 	}
@@ -74,16 +92,17 @@ type chunk struct {
 }
 
 type aheadReader struct {
-	open    func(start, end int64) (io.ReadCloser, error)
+	ctx     context.Context
 	cancel  context.CancelFunc
+	store   Store
 	fetches sync.WaitGroup
 
-	start, end        int64
-	position          int64 // of the next byte for the caller
-	requested         int64 // of the next byte to fetch
+	extents           []Extent // what is not requested yet
+	ramps             bool
+	taken, requested  int64 // bytes
 	budget, chunkSize int64
 
-	queue  []*chunk // in order of position
+	queue  []*chunk // in order
 	spare  [][]byte // buffers of chunkSize
 	closed bool
 }
@@ -92,10 +111,9 @@ func (r *aheadReader) Read(p []byte) (int, error) {
 	if r.closed {
 		return 0, fs.ErrClosed
 	}
-	if r.position >= r.end {
+	if r.fill(); len(r.queue) == 0 {
 		return 0, io.EOF
 	}
-	r.fill()
 	head := r.queue[0]
 	<-head.done
 	if head.err != nil {
@@ -103,10 +121,10 @@ func (r *aheadReader) Read(p []byte) (int, error) {
 	}
 	n := copy(p, head.data[head.taken:])
 	head.taken += n
-	r.position += int64(n)
+	r.taken += int64(n)
 	if head.taken == len(head.data) {
 		r.queue[0], r.queue = nil, r.queue[1:]
-		if int64(len(head.data)) == r.chunkSize {
+		if int64(cap(head.data)) == r.chunkSize {
 			r.spare = append(r.spare, head.data)
 		}
 	}
@@ -115,34 +133,39 @@ func (r *aheadReader) Read(p []byte) (int, error) {
 
 // fill starts as many fetches as the ramp and the budget allow, and at least one.
 func (r *aheadReader) fill() {
-	window := min(r.budget, rampFactor*(r.position-r.start-glance))
-	for r.requested < r.end {
-		size := min(max(r.requested-r.start, firstChunk), r.chunkSize, r.end-r.requested)
-		if len(r.queue) > 0 && r.requested-r.position+int64(r.queue[0].taken)+size > window {
+	for len(r.extents) > 0 && len(r.queue) < mostRequests {
+		next := r.extents[0]
+		window, size := r.budget, min(r.chunkSize, next.End-next.Start)
+		if r.ramps {
+			window, size = min(window, rampFactor*(r.taken-glance)), min(size, max(r.requested, firstChunk))
+		}
+		if len(r.queue) > 0 && r.requested-r.taken+int64(r.queue[0].taken)+size > window {
 			return
 		}
-		c, from := &chunk{data: r.buffer(size), done: make(chan struct{})}, r.requested
-		r.queue = append(r.queue, c)
-		r.requested += size
+		if r.extents[0].Start += size; r.extents[0].Start == next.End {
+			r.extents = r.extents[1:]
+		}
+		c := &chunk{data: r.buffer(size), done: make(chan struct{})}
+		r.queue, r.requested = append(r.queue, c), r.requested+size
 		r.fetches.Go(func() {
 			defer close(c.done)
-			c.err = r.fetch(c.data, from)
+			c.err = r.fetch(c.data, next.Object, next.Start)
 		})
 	}
 }
 
 func (r *aheadReader) buffer(size int64) []byte {
-	if len(r.spare) == 0 {
+	if len(r.spare) == 0 || size < r.chunkSize {
 		return make([]byte, size)
 	}
 	last := len(r.spare) - 1
 	data := r.spare[last]
 	r.spare = r.spare[:last]
-	return data[:size]
+	return data
 }
 
-func (r *aheadReader) fetch(into []byte, from int64) error {
-	body, err := r.open(from, from+int64(len(into)))
+func (r *aheadReader) fetch(into []byte, object Object, from int64) error {
+	body, err := r.store.Read(r.ctx, object, from, from+int64(len(into)))
 	if err != nil {
 		return err
 	}

@@ -43,7 +43,8 @@ type upload struct {
 	part   int // the size of all parts but the last; some servers refuse unequal ones
 	buffer []byte
 	size   int64
-	id     string // empty until the first part
+	begun  func() error // starts the upload on S3, once
+	id     string       // set by begun
 	parts  []*store.Part
 	ended  bool
 
@@ -74,6 +75,8 @@ func (s *Store) Create(ctx context.Context, key string) (store.Upload, error) {
 		return nil, s.failure(key, fmt.Errorf("the key has %d bytes, and the limit is %d: partition by a shorter value", len(key), maxKeyBytes))
 	}
 	u := &upload{store: s, key: key, part: partSize, places: s.sharedParts}
+	// Abort does not interrupt this request, since it needs the answer.
+	u.begun = sync.OnceValue(func() error { return u.begin(ctx) })
 	u.ctx, u.cancel = context.WithCancel(ctx)
 	u.sends, u.sendCtx = errgroup.WithContext(u.ctx)
 	return u, nil
@@ -121,11 +124,6 @@ func (u *upload) sendPart(places chan struct{}) error {
 	if len(u.parts) == maxParts {
 		return u.store.failure(u.key, fmt.Errorf("a file can have at most %d GiB: lower output.file_size", maxParts*int64(u.part)>>30))
 	}
-	if u.id == "" {
-		if err := u.begin(); err != nil {
-			return err
-		}
-	}
 	select {
 	case places <- struct{}{}:
 	case <-u.sendCtx.Done():
@@ -140,6 +138,9 @@ func (u *upload) sendPart(places chan struct{}) error {
 			<-places
 		}()
 		part.Checksum = s.crc(data)
+		if err := u.begun(); err != nil {
+			return err
+		}
 		out, err := call(s, actionPut, u.key, func(c *s3.Client) (*s3.UploadPartOutput, error) {
 			return c.UploadPart(u.sendCtx, &s3.UploadPartInput{
 				Bucket: &s.bucket, Key: &u.key, UploadId: &u.id, PartNumber: &number, Body: bytes.NewReader(data),
@@ -170,10 +171,10 @@ func recycle(buffer []byte) {
 	}
 }
 
-func (u *upload) begin() error {
+func (u *upload) begin(ctx context.Context) error {
 	s := u.store
 	out, err := call(s, actionPut, u.key, func(c *s3.Client) (*s3.CreateMultipartUploadOutput, error) {
-		return c.CreateMultipartUpload(u.ctx, &s3.CreateMultipartUploadInput{
+		return c.CreateMultipartUpload(ctx, &s3.CreateMultipartUploadInput{
 			Bucket: &s.bucket, Key: &u.key, ChecksumAlgorithm: s.checksum,
 			ServerSideEncryption: s.encryption, SSEKMSKeyId: optional(s.options.KMSKeyARN), RequestPayer: s.payer,
 		})
@@ -209,7 +210,7 @@ func (u *upload) Stage() (store.Staged, error) {
 
 func (u *upload) Finish() (object store.Object, err error) {
 	defer func() { u.end(err == nil) }()
-	if u.id == "" {
+	if len(u.parts) == 0 {
 		etag, err := u.store.put(u.ctx, u.key, u.buffer, nil, nil)
 		return describe(u.key, &u.size, aws.Time(time.Now()), &etag), err
 	}
