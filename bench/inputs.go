@@ -105,6 +105,22 @@ func (g *generator) writeFile(path, suffix string, size int64) error {
 	return errors.Join(err, w.Flush(), out.Close())
 }
 
+// warm reads an input into the system's cache, so that the first tool does not do that for the rest.
+func warm(path string) error {
+	return filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		file, err := os.Open(path)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		_, err = io.Copy(io.Discard, file)
+		return err
+	})
+}
+
 // bytesUnder adds up the sizes of a file, or of the files below a folder.
 func bytesUnder(path string) (total int64, err error) {
 	err = filepath.WalkDir(path, func(_ string, entry fs.DirEntry, err error) error {

@@ -88,7 +88,7 @@ func (b *bench) measureCase(ctx context.Context, c benchCase) (result, error) {
 			if round > 0 && runs[i][len(runs[i])-1].Error != "" || isPeer && round >= b.PeerRuns {
 				continue
 			}
-			if err := t.clear(); err != nil {
+			if err := errors.Join(t.clear(), warm(t.local.Source)); err != nil {
 				return result{}, err
 			}
 			m, err := b.measureRun(ctx, tool, t.timed, t.local.Output)

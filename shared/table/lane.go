@@ -95,7 +95,22 @@ func (l *Lane) Append() error {
 		}
 		start = f.end
 	}
+	if l.writer.sinceSweep += start; l.writer.sinceSweep >= idleBytes {
+		l.packIdle()
+	}
 	return nil
+}
+
+// packIdle frees the buffers of open files that got no rows since its last call. In a file that is
+// ordered by time, those would otherwise pile up until memory is full.
+func (l *Lane) packIdle() {
+	l.writer.sinceSweep = 0
+	for _, p := range l.writer.partitions {
+		if !p.fed && p.open.Load() {
+			l.packLater(p)
+		}
+		p.fed = false
+	}
 }
 
 func (l *Lane) appendRaw(path string, raw []byte, rows int64) error {
@@ -104,7 +119,7 @@ func (l *Lane) appendRaw(path string, raw []byte, rows int64) error {
 	if err != nil {
 		return err
 	}
-	if p.raw.size+len(raw) > w.bestPiece {
+	if p.fed = true; p.raw.size+len(raw) > w.bestPiece {
 		l.packLater(p)
 	}
 	if taken := p.raw.add(raw, rows); taken > 0 {

@@ -14,6 +14,7 @@ type partition struct {
 	path   string
 	bucket int
 	raw    buffer
+	fed    bool // since the last packIdle
 	// latest is closed when the newest chore is done. The fields below belong to the oldest one
 	// still running.
 	latest chan struct{}

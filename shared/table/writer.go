@@ -23,6 +23,8 @@ const (
 	maxOpenFiles = 256
 	// closers is how many files are finished at once. Most of that time is waiting.
 	closers = 32
+	// idleBytes is how much must go to other partitions before one counts as idle.
+	idleBytes = 32 << 20
 	// partitionOverhead is the memory of an empty partition.
 	partitionOverhead = 400
 )
@@ -70,6 +72,7 @@ type Writer struct {
 	partitions map[string]*partition
 	seen       map[uint64]struct{}
 	spilled    [buckets]bool
+	sinceSweep int // raw bytes appended since the last packIdle
 
 	buffered  atomic.Int64
 	packing   sync.WaitGroup
