@@ -26,7 +26,7 @@ func (d Dialect) IsTotals(line string) bool {
 // other rows have them, or there are no others, or nobody said what the file should hold.
 func (l *Layout) doubtsTotals(t *table, footer string) bool {
 	rows := t.rows[min(t.first, len(t.rows)-1) : len(t.rows)-1]
-	return footer == "" && len(rows) > 0 && len(l.Header) > 1 && !l.Columns[0].Inferred &&
+	return footer == "" && len(rows) > 0 && len(l.Header) > 1 &&
 		!slices.ContainsFunc(rows, func(r sampleRow) bool { return l.IsTotals(t.text(r)) })
 }
 
