@@ -105,9 +105,9 @@ func (g *generator) writeFile(path, suffix string, size int64) error {
 	return errors.Join(err, w.Flush(), out.Close())
 }
 
-// warm reads an input into the system's cache, so that the first tool does not do that for the rest.
-func warm(path string) error {
-	return filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
+// eachFile opens a file, or each file below a folder, for as long as use takes.
+func eachFile(root string, use func(*os.File) error) error {
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return err
 		}
@@ -116,7 +116,14 @@ func warm(path string) error {
 			return err
 		}
 		defer file.Close()
-		_, err = io.Copy(io.Discard, file)
+		return use(file)
+	})
+}
+
+// warm reads an input into the system's cache, so that the first tool does not do that for the rest.
+func warm(path string) error {
+	return eachFile(path, func(file *os.File) error {
+		_, err := io.Copy(io.Discard, file)
 		return err
 	})
 }

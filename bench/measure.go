@@ -30,7 +30,8 @@ type measurement struct {
 
 // trial is a case with its input in place.
 type trial struct {
-	timed, local job // as the tools see it, and on disk
+	timed, local job    // as the tools see it, and on disk
+	input        string // the copy on disk that the tools read
 	root         string
 	inputBytes   int64
 	want         string
@@ -44,8 +45,8 @@ func (b *bench) newTrial(ctx context.Context, c benchCase) (t trial, err error) 
 	if t.inputBytes, err = bytesUnder(source); err != nil {
 		return t, err
 	}
-	if t.root = filepath.Join(b.scratch, "out"); b.s3 != nil {
-		t.root = b.s3.outputRoot()
+	if t.input, t.root = source, filepath.Join(b.scratch, "out"); b.s3 != nil {
+		t.input, t.root = b.s3.inputRoot(), b.s3.outputRoot()
 	}
 	t.local = newJob(c, source, filepath.Join(t.root, "table"))
 	if t.timed = t.local; b.s3 != nil {
@@ -88,7 +89,7 @@ func (b *bench) measureCase(ctx context.Context, c benchCase) (result, error) {
 			if round > 0 && runs[i][len(runs[i])-1].Error != "" || isPeer && round >= b.PeerRuns {
 				continue
 			}
-			if err := errors.Join(t.clear(), warm(t.local.Source)); err != nil {
+			if err := errors.Join(t.clear(), warm(t.input)); err != nil {
 				return result{}, err
 			}
 			m, err := b.measureRun(ctx, tool, t.timed, t.local.Output)

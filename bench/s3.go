@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"net"
 	"net/http/httptest"
 	"os"
@@ -83,25 +82,18 @@ func (s *s3Server) stop() {
 	_ = s.process.Wait()
 }
 
+func (s *s3Server) inputRoot() string  { return filepath.Join(s.dir, bucket, "in") }
 func (s *s3Server) outputRoot() string { return filepath.Join(s.dir, bucket, "out") }
 
 // stage uploads a job's input in place of the last one, and returns the job with S3 URLs.
 func (s *s3Server) stage(ctx context.Context, j job) (job, error) {
-	if err := os.RemoveAll(filepath.Join(s.dir, bucket, "in")); err != nil {
+	if err := os.RemoveAll(s.inputRoot()); err != nil {
 		return j, err
 	}
 	parent := filepath.Dir(filepath.Clean(j.Source))
 	key := func(path string) string { return "in" + filepath.ToSlash(strings.TrimPrefix(path, parent)) }
-	err := filepath.WalkDir(j.Source, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		file, err := os.Open(path)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		_, err = s.client.PutObject(ctx, &s3.PutObjectInput{Bucket: new(bucket), Key: new(key(path)), Body: file})
+	err := eachFile(j.Source, func(file *os.File) error {
+		_, err := s.client.PutObject(ctx, &s3.PutObjectInput{Bucket: new(bucket), Key: new(key(file.Name())), Body: file})
 		return err
 	})
 	j.Source, j.Output = "s3://"+bucket+"/"+key(j.Source), "s3://"+bucket+"/out/table"
