@@ -124,7 +124,7 @@ func (r *aheadReader) Read(p []byte) (int, error) {
 	r.taken += int64(n)
 	if head.taken == len(head.data) {
 		r.queue[0], r.queue = nil, r.queue[1:]
-		if int64(cap(head.data)) == r.chunkSize {
+		if int64(len(head.data)) == r.chunkSize {
 			r.spare = append(r.spare, head.data)
 		}
 	}

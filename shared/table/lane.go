@@ -119,7 +119,8 @@ func (l *Lane) appendRaw(path string, raw []byte, rows int64) error {
 	if err != nil {
 		return err
 	}
-	if p.fed = true; p.raw.size+len(raw) > w.bestPiece {
+	p.fed = true
+	if p.raw.size+len(raw) > w.bestPiece {
 		l.packLater(p)
 	}
 	if taken := p.raw.add(raw, rows); taken > 0 {

@@ -234,7 +234,8 @@ func (u *upload) end(keep bool) {
 	u.cancel()
 	_ = u.sends.Wait()
 	recycle(u.buffer)
-	if u.buffer = nil; u.part == largePartSize {
+	u.buffer = nil
+	if u.part == largePartSize {
 		<-u.store.largeUploads
 	}
 	if !keep && u.id != "" {
